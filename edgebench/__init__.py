@@ -1,0 +1,1 @@
+"""Benchmark darknet builds, layer by layer, on embedded boards."""

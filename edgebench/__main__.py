@@ -1,0 +1,3 @@
+from edgebench.cli import main
+
+main(prog_name="edgebench")

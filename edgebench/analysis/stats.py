@@ -1,0 +1,34 @@
+"""Estimates from launches."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float | None  # one sample gives no interval
+    high: float | None
+
+
+def geometric_mean(samples: Sequence[float]) -> Estimate:
+    """With Student's t interval on the logs: noise in timings is a factor, not an amount."""
+    logs = [math.log(sample) for sample in samples]
+    centre = statistics.fmean(logs)
+    if len(logs) < 2:
+        return Estimate(samples[0], None, None)
+
+    from scipy.special import stdtrit
+
+    quantile = float(stdtrit(len(logs) - 1, (1 + CONFIDENCE) / 2))
+    half = quantile * statistics.stdev(logs) / math.sqrt(len(logs))
+    return Estimate(math.exp(centre), math.exp(centre - half), math.exp(centre + half))
+
+
+def typical(samples: Sequence[float]) -> float:
+    """The geometric mean, or the plain one where a layer was too quick for the clock."""
+    return statistics.geometric_mean(samples) if min(samples) > 0 else statistics.fmean(samples)

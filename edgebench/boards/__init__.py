@@ -1,0 +1,1 @@
+"""Reaching boards: profiles, the inventory, transports and facts."""

@@ -1,0 +1,154 @@
+"""The boards in edgebench.toml. Edits keep the user's comments and layout."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import tomlkit
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from edgebench import places
+from edgebench.boards import hostkeys, sshconfig
+from edgebench.boards.profiles import Profiles
+from edgebench.errors import InputError, suggestion
+from edgebench.onboard import disk
+from edgebench.textfiles import read_text, read_toml, validate
+
+LOCAL = "local"
+FILE_NAME = "edgebench.toml"
+_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+
+OneOrMore = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+
+
+class Board(BaseModel):
+    """One machine. Without a `host`, its name is looked up in ~/.ssh/config."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    host: str | None = None
+    user: str | None = None
+    port: int | None = Field(default=None, ge=1, le=65535)
+    identity: str | None = None
+    host_key: str | None = None
+    profile: str | None = None
+    sources: OneOrMore = ()
+    workdir: str | None = None
+    python: str = "python3"
+
+    @field_validator("host")
+    @classmethod
+    def _bare_host(cls, host: str | None) -> str | None:
+        if host is not None and (not re.fullmatch(r"[^\s@/]+", host) or host.count(":") == 1):
+            raise ValueError("give the host's name or address alone; user and port have own keys")
+        return host
+
+    @field_validator("host_key")
+    @classmethod
+    def _readable_key(cls, key: str | None) -> str | None:
+        if key is not None:
+            hostkeys.HostKey.parse(key)
+        return key
+
+    @property
+    def is_local(self) -> bool:
+        return self.name == LOCAL and self.host is None
+
+    @property
+    def address(self) -> str:
+        if self.host is None:
+            return "this machine" if self.is_local else "from ~/.ssh/config"
+        host = f"[{self.host}]" if ":" in self.host and self.port else self.host
+        return (
+            (f"{self.user}@" if self.user else "") + host + (f":{self.port}" if self.port else "")
+        )
+
+
+class _Config(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format_version: Literal[1] = 1
+    boards: dict[str, dict[str, Any]] = {}
+
+
+def default_path() -> Path:
+    here = Path(FILE_NAME)
+    return here if here.exists() else places.config_dir() / FILE_NAME
+
+
+class Inventory:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.folder = path.absolute().parent  # relative paths in the file start here
+        self.profiles = Profiles(self.folder)
+
+    def boards(self) -> dict[str, Board]:
+        config = validate(
+            _Config, read_toml(self.path) if self.path.exists() else {}, str(self.path)
+        )
+        return {
+            name: validate(Board, keys | {"name": name}, f"{self.path}, board {name}")
+            for name, keys in config.boards.items()
+        }
+
+    def get(self, name: str) -> Board:
+        boards = self.boards()
+        if name in boards:
+            return boards[name]
+        aliases = [] if name == LOCAL else sshconfig.aliases()
+        if name == LOCAL or name in aliases or sshconfig.matches_a_pattern(name):
+            return Board(name=name)
+        raise InputError(
+            f"There is no board named {name!r} in {self.path} or ~/.ssh/config.",
+            suggestion(name, [*boards, *aliases, LOCAL])
+            + "To add one: edgebench board add NAME USER@HOST",
+        )
+
+    def check_free(self, name: str) -> None:
+        if not _NAME.fullmatch(name):
+            raise InputError(
+                f"{name!r} cannot name a board.", "Use letters, digits, '_', '.' and '-'."
+            )
+        if name in (LOCAL, "all"):
+            raise InputError(f"The name {name!r} is reserved.", "Choose another.")
+        if name in self.boards():
+            raise InputError(
+                f"{self.path} has a board named {name} already.",
+                f"Edit it there, or first run: edgebench board remove {name}",
+            )
+
+    def update(self, name: str, keys: dict[str, Any]) -> None:
+        """Set keys of a board, adding the board if it is new."""
+        document = self._document()
+        if "boards" not in document:
+            document["boards"] = tomlkit.table(is_super_table=True)
+        if name in document["boards"]:
+            document["boards"][name].update(keys)
+        else:
+            document["boards"][name] = keys
+        self._save(document)
+
+    def remove(self, name: str) -> None:
+        document = self._document()
+        if name not in document.get("boards", {}):
+            raise InputError(
+                f"There is no board named {name!r} in {self.path}.",
+                suggestion(name, document.get("boards", {})),
+            )
+        del document["boards"][name]
+        self._save(document)
+
+    def _document(self) -> Any:
+        if not self.path.exists():
+            return tomlkit.document()
+        read_toml(self.path)  # for its error message
+        return tomlkit.parse(read_text(self.path))
+
+    def _save(self, document: Any) -> None:
+        try:
+            disk.write(self.path.resolve(), tomlkit.dumps(document).encode())
+        except OSError as error:
+            raise InputError(f"Cannot write {self.path}: {error.strerror}.") from error

@@ -1,0 +1,81 @@
+"""Profiles: what is true of every board of a kind."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from edgebench import places
+from edgebench.errors import InputError, suggestion
+from edgebench.textfiles import read_toml, validate
+
+GENERIC = "generic"
+FOLDER = "board_profiles"
+
+
+def _as_text(value: object) -> object:
+    """TOML lets people write 1, true or "1", and 5.3 or "5.3"."""
+    if isinstance(value, bool):
+        return str(int(value))
+    return str(value) if isinstance(value, int | float) else value
+
+
+FlagName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_]\w*$")]
+FlagValue = Annotated[str, BeforeValidator(_as_text)]
+CudaArch = Annotated[str, StringConstraints(pattern=r"^\d+\.\d$"), BeforeValidator(_as_text)]
+
+
+class Profile(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    format_version: Literal[1] = 1
+    description: str = ""
+    cpu: Literal["arm", "x86"] | None = None
+    cuda_arch: CudaArch | None = None
+    opencl: Literal["arm", "nvidia", "amd", "auto"] | None = None
+    build_jobs: int | None = Field(default=None, ge=1, strict=True)
+    detect: tuple[Annotated[str, StringConstraints(pattern=r"\S")], ...] = ()
+    base_flags: dict[FlagName, FlagValue] = {}
+    matrix: dict[FlagName, Annotated[tuple[FlagValue, ...], Field(min_length=1)]] = {}
+
+
+class Profiles:
+    """The shipped profiles and the user's own, which win where the names are the same."""
+
+    def __init__(self, config_folder: Path) -> None:
+        self._config_folder = config_folder
+        package = Path(__file__).parent.parent
+        shipped = package / FOLDER if (package / FOLDER).is_dir() else package.parent / FOLDER
+        self._paths = {
+            path.stem: path
+            for folder in (shipped, places.config_dir() / FOLDER, config_folder / FOLDER)
+            for path in folder.glob("[!.]*.toml")
+        }
+
+    def get(self, name: str) -> Profile:
+        """A profile by name, or by the path of its file."""
+        if name.endswith(".toml"):
+            path = self._config_folder / places.expand(name)
+        elif name in self._paths:
+            path = self._paths[name]
+        else:
+            raise InputError(
+                f"There is no profile named {name!r}.",
+                f"{suggestion(name, self._paths)}The profiles: {', '.join(sorted(self._paths))}.",
+            )
+        return validate(Profile, read_toml(path) | {"name": path.stem}, str(path))
+
+    def all(self) -> list[Profile]:
+        return [self.get(name) for name in sorted(self._paths)]
+
+    def detect(self, device_tree: str) -> Profile:
+        """The profile with the longest `detect` rule whose every word is in the device tree."""
+        text = device_tree.lower()
+        matches = [
+            (len(rule), profile.name)
+            for profile in self.all()
+            for rule in profile.detect
+            if all(word in text for word in rule.lower().split())
+        ]
+        return self.get(max(matches)[1] if matches else GENERIC)

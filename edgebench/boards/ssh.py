@@ -1,0 +1,139 @@
+"""The SSH transport."""
+
+import contextlib
+import logging
+import shlex
+import socket
+from typing import Any
+
+import paramiko
+
+from edgebench import places
+from edgebench.boards import sshconfig
+from edgebench.boards.hostkeys import HostKey
+from edgebench.boards.login import Credentials, TooManyKeysError
+from edgebench.boards.sshconfig import Address, Hop
+from edgebench.boards.transport import Pipe
+from edgebench.boards.trust import Verifier
+from edgebench.errors import InputError, UnreachableError
+
+_SILENCE_S = 120  # long enough for a Pi to hash a large weights file
+_BROKEN = (OSError, EOFError, paramiko.SSHException)
+
+# Without a handler, paramiko's thread prints a traceback for errors that it also raises.
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
+
+
+class SshTransport:
+    def __init__(self, verifier: Verifier) -> None:
+        self._verifier = verifier
+        self._board = verifier.board
+        self._credentials = Credentials(verifier.dialog)
+        self._chain: list[paramiko.Transport] = []
+
+    def python(self, program: str) -> Pipe:
+        if not (self._chain and self._chain[-1].is_authenticated()):
+            self.connect()
+        # Through env, so that any login shell will do. Python 3.6 needs the locale for paths.
+        argv = ["env", "LC_ALL=C.UTF-8", self._board.python, "-I", "-c", program]
+        try:
+            channel = self._chain[-1].open_session(timeout=30)
+            channel.settimeout(_SILENCE_S)
+            channel.exec_command(shlex.join(argv))
+        except _BROKEN as error:
+            raise UnreachableError(
+                f"{self._board.name} would not run a command: {error}."
+            ) from error
+        return _SshPipe(channel)
+
+    def connect(self, log_in: bool = True) -> None:
+        """Without `log_in`, stop once the board's host key has passed."""
+        self.close()
+        hops = self._route()
+        for index, hop in enumerate(hops, 1):
+            is_board = index == len(hops)
+            try:
+                self._enter(hop, is_board, log_in or not is_board)
+            except _BROKEN as error:
+                self.close()
+                reason = getattr(error, "strerror", None) or str(error) or "the connection closed"
+                where = "at" if is_board else "through"
+                raise UnreachableError(
+                    f"Cannot reach {self._board.name} {where} {hop.host}:{hop.port}: {reason}.",
+                    "Check that it is on, on the network, and running sshd.",
+                ) from error
+
+    def close(self) -> None:
+        while self._chain:
+            self._chain.pop().close()
+
+    def _route(self) -> list[Hop]:
+        board = self._board
+        identity = None
+        if board.identity:
+            identity = self._verifier.inventory.folder / places.expand(board.identity)
+            if not identity.is_file():
+                raise InputError(f"The key file of {board.name}, {identity}, does not exist.")
+        return sshconfig.route(Address(board.host or board.name, board.user, board.port), identity)
+
+    def _enter(self, hop: Hop, is_board: bool, log_in: bool) -> None:
+        while True:
+            transport = paramiko.Transport(self._socket(hop))
+            self._chain.append(transport)
+            # Ask for a kind of key that is on record, or the host seems to have changed it.
+            kinds = {key.kind for key in self._verifier.on_record(hop, is_board)}
+            options = transport.get_security_options()
+            options.key_types = sorted(
+                options.key_types,
+                key=lambda kind: ("ssh-rsa" if kind.startswith("rsa-") else kind) not in kinds,
+            )
+            transport.start_client(timeout=max(hop.timeout_s, 30))
+            shown = transport.get_remote_server_key()
+            key = HostKey.parse(f"{shown.get_name()} {shown.get_base64()}")
+            self._verifier.check(hop, is_board, key)
+            transport.set_keepalive(15)
+            with contextlib.suppress(TooManyKeysError):
+                if log_in:
+                    self._credentials.log_in(transport, hop, is_board)
+                return
+            self._chain.pop().close()
+
+    def _socket(self, hop: Hop) -> Any:
+        if self._chain:
+            return self._chain[-1].open_channel(
+                "direct-tcpip", (hop.host, hop.port), ("", 0), timeout=hop.timeout_s
+            )
+        if hop.proxy_command:
+            return paramiko.ProxyCommand(hop.proxy_command)
+        sock = socket.create_connection((hop.host, hop.port), hop.timeout_s)
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return sock
+
+
+class _SshPipe:
+    def __init__(self, channel: paramiko.Channel) -> None:
+        self._channel = channel
+        self._stdout = channel.makefile("rb", 1 << 16)
+
+    def send(self, data: bytes) -> None:
+        try:
+            self._channel.sendall(data)
+        except paramiko.SSHException as error:
+            raise OSError(str(error)) from error
+
+    def read(self, size: int, /) -> bytes:
+        return self._stdout.read(size)
+
+    def readline(self) -> bytes:
+        line: Any = self._stdout.readline()
+        return bytes(line)
+
+    def complaints(self) -> str:
+        self._channel.settimeout(2)
+        with contextlib.suppress(*_BROKEN):
+            return self._channel.makefile_stderr("rb").read().decode(errors="replace")
+        return ""
+
+    def close(self) -> None:
+        with contextlib.suppress(*_BROKEN):
+            self._channel.close()

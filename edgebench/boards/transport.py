@@ -1,0 +1,83 @@
+"""The one thing that edgebench needs of a board: a command's standard input and output."""
+
+import contextlib
+import subprocess
+import sys
+import tempfile
+from typing import Protocol
+
+from edgebench.errors import UnreachableError
+
+
+class Pipe(Protocol):
+    def send(self, data: bytes) -> None: ...
+
+    def read(self, size: int, /) -> bytes: ...
+
+    def readline(self) -> bytes: ...
+
+    def complaints(self) -> str:
+        """What the command wrote to standard error. Call it once the output has ended."""
+
+    def close(self) -> None: ...
+
+
+class Transport(Protocol):
+    def python(self, program: str) -> Pipe:
+        """Start the board's Python on a one-line program, connecting first if need be."""
+
+    def close(self) -> None: ...
+
+
+class LocalTransport:
+    def __init__(self, python: str | None) -> None:
+        self._python = python or sys.executable
+
+    def python(self, program: str) -> Pipe:
+        try:
+            return _LocalPipe([self._python, "-I", "-c", program])
+        except OSError as error:
+            raise UnreachableError(f"Cannot start {self._python}: {error.strerror}.") from error
+
+    def close(self) -> None:
+        pass
+
+
+class _LocalPipe:
+    def __init__(self, argv: list[str]) -> None:
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the pipe
+        self._process = subprocess.Popen(
+            argv,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._stderr,
+            start_new_session=True,  # Ctrl-C is for the controller, as it is over SSH
+        )
+        assert self._process.stdin
+        assert self._process.stdout
+        self._stdin, self._stdout = self._process.stdin, self._process.stdout
+
+    def send(self, data: bytes) -> None:
+        self._stdin.write(data)
+        self._stdin.flush()
+
+    def read(self, size: int, /) -> bytes:
+        return self._stdout.read(size)
+
+    def readline(self) -> bytes:
+        return self._stdout.readline()
+
+    def complaints(self) -> str:
+        self._stderr.seek(0)
+        return self._stderr.read().decode(errors="replace")
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._stdin.close()
+        self._stdout.close()
+        try:
+            self._process.wait(0.5)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._stderr.close()

@@ -1,0 +1,68 @@
+"""Adding a board, renewing its host key, and clearing its work folder."""
+
+from edgebench.boards.hostkeys import HostKey
+from edgebench.boards.inventory import Board, Inventory
+from edgebench.boards.link import Link
+from edgebench.boards.ssh import SshTransport
+from edgebench.boards.trust import Accept, Verifier
+from edgebench.dialog import Dialog
+from edgebench.errors import EdgebenchError, InputError, UnreachableError
+
+
+def add(board: Board, inventory: Inventory, dialog: Dialog, accept_unknown: bool) -> Board:
+    """A board that is off or refuses the login is saved with a warning; an untrusted one is not."""
+    inventory.check_free(board.name)
+    if board.profile:
+        inventory.profiles.get(board.profile)
+    verifier = Verifier(
+        board, inventory, dialog, Accept.UNKNOWN if accept_unknown else Accept.KNOWN
+    )
+    try:
+        with Link(board, SshTransport(verifier)) as link:
+            facts = link.facts
+    except EdgebenchError as error:
+        if not verifier.accepted and (accept_unknown or not isinstance(error, UnreachableError)):
+            raise
+        dialog.warn(str(error))
+    else:
+        found = facts.environment
+        profile = board.profile or inventory.profiles.detect(facts.device_tree).name
+        dialog.note(f"{board.name} is {found.model or found.machine}, with the profile {profile}")
+    board = board.model_copy(update={"host_key": verifier.accepted and verifier.accepted.line})
+    inventory.update(
+        board.name, board.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
+    )
+    return board
+
+
+def trust(board: Board, inventory: Inventory, dialog: Dialog, fingerprint: str | None) -> HostKey:
+    if board.is_local:
+        raise InputError("`local` is not reached over SSH, and has no host key.")
+    try:
+        expected = HostKey.parse(fingerprint) if fingerprint else None
+    except ValueError as error:
+        raise InputError(f"--fingerprint: {error}.") from error
+    verifier = Verifier(board, inventory, dialog, Accept.CHANGED, expected)
+    transport = SshTransport(verifier)
+    try:
+        transport.connect(log_in=False)
+    finally:
+        transport.close()
+    assert verifier.accepted
+    return verifier.accepted
+
+
+def clean(
+    board: Board, inventory: Inventory, dialog: Dialog, accept_unknown: bool, force: bool
+) -> int:
+    """Returns the bytes freed."""
+    with Link.to(
+        board, inventory, dialog, Accept.UNKNOWN if accept_unknown else Accept.KNOWN
+    ) as link:
+        link.claim()
+        for job in [] if force else link.call("jobs"):
+            dialog.warn(
+                f"Keeping the results of {job}: `resume` collects them, --force removes them."
+            )
+        freed: int = link.call("clean", jobs_too=force)
+    return freed

@@ -1,0 +1,52 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is quick."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edgebench.cli import boards, runs, sweeps
+from edgebench.cli.context import INTERRUPTED, Context
+from edgebench.errors import EdgebenchError
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EdgebenchError as error:
+            ctx.obj.terminal.error(error)
+            ctx.exit(error.exit_code)
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--results",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="results",
+    envvar="EDGEBENCH_RESULTS",
+    metavar="DIR",
+    help="Where runs are stored. [default: ./results; or EDGEBENCH_RESULTS]",
+)
+@click.option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    envvar="EDGEBENCH_CONFIG",
+    metavar="FILE",
+    help="The boards. [default: ./edgebench.toml if it exists, else the one in "
+    "~/.config/edgebench; or EDGEBENCH_CONFIG]",
+)
+@click.version_option(package_name="edgebench")
+@click.pass_context
+def main(ctx: click.Context, results: Path, config: Path | None) -> None:
+    """Benchmark darknet builds, layer by layer, on Jetson, ODroid and Raspberry Pi boards."""
+    ctx.obj = Context(results, config)
+
+
+for command in (boards.board, sweeps.sweep, sweeps.resume, sweeps.cancel):
+    main.add_command(command)
+for command in (runs.list_runs, runs.show, runs.logs):
+    main.add_command(command)

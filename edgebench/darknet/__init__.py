@@ -1,0 +1,1 @@
+"""What edgebench knows about darknet: trees, forks, flags, models and output."""

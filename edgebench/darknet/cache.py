@@ -1,0 +1,107 @@
+"""The controller's cache. Everything in it is named by content and checked when it is read."""
+
+import hashlib
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgebench.darknet.tree import Tree, archive_files
+from edgebench.errors import InputError
+from edgebench.onboard import disk
+from edgebench.store.records import Origin
+
+Write = Callable[[bytes], object]
+
+
+def tree_blob(sha256: str) -> str:
+    return f"{sha256}.tar.gz"
+
+
+def weights_blob(sha256: str) -> str:
+    return f"{sha256}.weights"
+
+
+class Cache:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def path(self, blob: str) -> Path:
+        return self._root / "blobs" / blob
+
+    def tree(self, sha256: str) -> Tree | None:
+        try:
+            tree = Tree(archive_files(self.path(tree_blob(sha256)), lambda _: True))
+        except InputError:
+            return None
+        return tree if tree.sha256 == sha256 else None
+
+    def add_tree(self, tree: Tree) -> str:
+        """Returns the blob's name."""
+        if self.tree(tree.sha256) is None:
+            self._write(self.path(tree_blob(tree.sha256)), tree.pack())
+        return tree_blob(tree.sha256)
+
+    def add_bytes(self, data: bytes, suffix: str) -> str:
+        blob = hashlib.sha256(data).hexdigest() + suffix
+        self._write(self.path(blob), data)
+        return blob
+
+    def has_weights(self, sha256: str) -> bool:
+        path = self.path(weights_blob(sha256))
+        return path.is_file() and disk.sha256(path) == sha256
+
+    def add_weights(self, chunks: Callable[[], Iterable[bytes]]) -> str:
+        """Returns the hash. `chunks` is called a second time only if there is something to save."""
+        digest = hashlib.sha256()
+        for chunk in chunks():
+            digest.update(chunk)
+        if self.has_weights(digest.hexdigest()):
+            return digest.hexdigest()
+        return self.receive_weights(lambda write: [write(chunk) for chunk in chunks()])
+
+    def receive_weights(self, fill: Callable[[Write], object]) -> str:
+        digest = hashlib.sha256()
+        draft = self.path(f".incoming-{uuid.uuid4().hex}")
+        with self._writing():
+            with disk.replacing(draft) as file:
+
+                def write(chunk: bytes) -> None:
+                    digest.update(chunk)
+                    with self._writing():  # a full disk here is not the sender's fault
+                        file.write(chunk)
+
+                fill(write)
+            draft.replace(self.path(weights_blob(digest.hexdigest())))
+        return digest.hexdigest()
+
+    def remember(self, spec: str, origin: Origin, tree: Tree) -> None:
+        """Note what a source that takes a network to get last turned out to be."""
+        self.add_tree(tree)
+        self._write(self._note(spec), f"{tree.sha256} {origin.model_dump_json()}".encode())
+
+    def recall(self, spec: str) -> tuple[Origin, Tree] | None:
+        try:
+            sha256, text = self._note(spec).read_text(encoding="utf-8").split(" ", 1)
+            origin = Origin.model_validate_json(text)
+        except (OSError, ValueError):
+            return None
+        tree = self.tree(sha256)
+        return (origin, tree) if tree else None
+
+    def _note(self, spec: str) -> Path:
+        return self._root / "origins" / hashlib.sha256(ascii(spec).encode()).hexdigest()
+
+    def _write(self, path: Path, data: bytes) -> None:
+        with self._writing():
+            disk.write(path, data)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to the cache in {self._root}: {error.strerror}.",
+                "Free some space, or set XDG_CACHE_HOME to another folder.",
+            ) from error

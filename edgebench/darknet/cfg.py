@@ -1,0 +1,106 @@
+"""darknet's cfg format."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from edgebench.errors import InputError
+
+_ALIASES = {
+    "network": "net",
+    "conv": "convolutional",
+    "deconv": "deconvolutional",
+    "conn": "connected",
+    "max": "maxpool",
+    "avg": "avgpool",
+    "local_avg": "local_avgpool",
+    "lrn": "normalization",
+    "soft": "softmax",
+    "silence": "empty",
+}
+_FILE_KEYS = ("tree", "map")
+
+
+@dataclass(frozen=True)
+class Section:
+    type: str
+    options: Mapping[str, str]
+    where: str  # file and line, for messages
+
+    def integer(self, key: str, default: int | None = None, least: int | None = None) -> int:
+        text = self.options.get(key, "" if default is None else str(default))
+        if not re.fullmatch(r"[+-]?[0-9]{1,9}(\.0*)?", text):
+            problem = f"has {key}={text}, not a whole number" if text else f"has no {key}"
+            raise InputError(f"{self.where}: [{self.type}] {problem}.")
+        value = int(float(text))
+        if least is not None and value < least:
+            raise InputError(f"{self.where}: [{self.type}] has {key}={value}, below {least}.")
+        return value
+
+    def integers(self, key: str) -> list[int]:
+        parts = self.options.get(key, "").split(",")
+        return [replace(self, options={key: part}).integer(key) for part in parts]
+
+    def with_options(self, **options: str) -> "Section":
+        return replace(self, options={**self.options, **options})
+
+
+@dataclass(frozen=True)
+class Cfg:
+    net: Section
+    layers: tuple[Section, ...]
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.net.integer("width", least=1), self.net.integer("height", least=1)
+
+    @property
+    def data_files(self) -> list[str]:
+        """The files that darknet opens while it builds this network."""
+        named = {layer.options.get(key) for layer in self.layers for key in _FILE_KEYS}
+        return sorted(name for name in named if name)
+
+    def resized(self, width: int, height: int) -> "Cfg":
+        return replace(self, net=self.net.with_options(width=str(width), height=str(height)))
+
+    def with_data_files(self, paths: Mapping[str, str]) -> "Cfg":
+        def moved(layer: Section) -> Section:
+            keys = [key for key in _FILE_KEYS if key in layer.options]
+            return layer.with_options(**{key: paths[layer.options[key]] for key in keys})
+
+        return replace(self, layers=tuple(map(moved, self.layers)))
+
+    def render(self, has_yolo4_section: bool = True) -> bytes:
+        """For inference: stock cfgs carry a training batch, and darknet allocates for it."""
+        text = ""
+        for section in (self.net.with_options(batch="1", subdivisions="1"), *self.layers):
+            renamed = section.type == "yolo4" and not has_yolo4_section
+            text += f"[{'yolo' if renamed else section.type}]\n"
+            text += "".join(f"{key}={value}\n" for key, value in section.options.items()) + "\n"
+        return text.encode()
+
+
+def parse(text: str, name: str) -> Cfg:
+    """As darknet reads it, with spaces dropped and the first of two keys winning.
+
+    A comment after a value is dropped too. darknet would take it for part of the value.
+    """
+    sections: list[Section] = []
+    options: dict[str, str] = {}
+    for number, raw in enumerate(text.split("\n"), 1):
+        line = re.sub(r"[#;].*|[\s\u200b\ufeff]", "", raw)
+        where = f"{name}, line {number}"
+        if header := re.fullmatch(r"\[(\w+)\]", line):
+            options = {}
+            sections.append(Section(_ALIASES.get(header[1], header[1]), options, where))
+        elif sections and (option := re.fullmatch(r"(\w+)=(.*)", line)):
+            if option[2]:
+                options.setdefault(option[1], option[2])
+        elif line:
+            expected = "[section] or key=value" if sections else "[net]"
+            raise InputError(f"{where}: expected {expected}, found {raw.strip()[:60]!r}.")
+    if not sections or sections[0].type != "net":
+        raise InputError(f"{name} is not a darknet cfg: it does not start with [net].")
+    if len(sections) == 1:
+        raise InputError(f"{name} has no layers.")
+    return Cfg(sections[0], tuple(sections[1:]))

@@ -1,0 +1,150 @@
+"""Unified diffs, applied in memory.
+
+A hunk may have moved, but its context must match to the letter: a patch that lands in the wrong
+place would be measured under the right name. Line ends are the exception, as darknet's vary.
+"""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk as ParsedHunk
+from unidiff.patch import PatchSet
+
+from edgebench.darknet.tree import Tree
+from edgebench.errors import InputError
+from edgebench.onboard import treefiles
+
+_NO_FILE = "/dev/null"
+_MAKE_ONE = "Make it against the same tree, with `git diff` or `diff -u`."
+
+
+@dataclass(frozen=True)
+class Hunk:
+    line: int
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+    text: str
+
+
+@dataclass(frozen=True)
+class FileChange:
+    old_path: str
+    new_path: str
+    hunks: tuple[Hunk, ...]
+
+
+@dataclass(frozen=True)
+class Patched:
+    tree: Tree
+    diff: bytes  # the part that applied, without the author or the paths of their machine
+
+
+def parse(data: bytes, name: str) -> list[FileChange]:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # `git diff >` in PowerShell
+        data = data.decode("utf-16", errors="replace").encode()
+    text = data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+    text = re.sub(r"\x1b\[[\d;]*m", "", re.sub(r"\r+\n", "\n", text))
+    try:
+        files = PatchSet([line + "\n" for line in text.removesuffix("\n").split("\n")])
+    except UnidiffParseError as error:
+        raise InputError(
+            f"{name} is not a whole unified diff: {error}".strip(), _MAKE_ONE
+        ) from error
+    if not files:
+        raise InputError(f"{name} is not a unified diff.", _MAKE_ONE)
+    return [
+        FileChange(
+            each.source_file.strip('"'), each.target_file.strip('"'), tuple(map(_hunk, each))
+        )
+        for each in files
+    ]
+
+
+def _hunk(hunk: ParsedHunk) -> Hunk:
+    old = tuple(line.value.removesuffix("\n") for line in hunk.source_lines())
+    new = tuple(line.value.removesuffix("\n") for line in hunk.target_lines())
+    header = f"@@ -{hunk.source_start},{len(old)} +{hunk.target_start},{len(new)} @@\n"
+    body = "".join(line.line_type + line.value for line in hunk if line.line_type in list(" +-"))
+    return Hunk(hunk.source_start - bool(old), old, new, header + body)
+
+
+def apply(tree: Tree, changes: list[FileChange], name: str) -> Patched:
+    """Changes to files that are no part of a source, such as its README, are passed over."""
+    files = dict(tree.files)
+    diff = ""
+    for change in changes:
+        old, new = _locate(change, files)
+        if not treefiles.is_kept(new or old or ""):
+            continue
+        if old is None and new in files:
+            raise InputError(f"{name} does not apply: it creates {new}, which exists.", _MAKE_ONE)
+        if old is not None and old not in files:
+            raise InputError(f"{name} does not apply: the source has no {old}.", _MAKE_ONE)
+        data = _patch_file(
+            files.pop(old) if old else b"", change.hunks, f"{name} does not apply", old
+        )
+        if new:
+            files[new] = data
+        if old and new and old != new:
+            diff += f"diff --git a/{old} b/{new}\nrename from {old}\nrename to {new}\n"
+        if change.hunks:
+            diff += (
+                f"--- {f'a/{old}' if old else _NO_FILE}\n+++ {f'b/{new}' if new else _NO_FILE}\n"
+            )
+            diff += "".join(hunk.text for hunk in change.hunks)
+    return Patched(Tree(files), diff.encode("latin-1"))
+
+
+def _locate(change: FileChange, files: dict[str, bytes]) -> tuple[str | None, str | None]:
+    """The change's paths in the tree, whatever leading folders the diff was made with."""
+    folders = {path.rpartition("/")[0] for path in files} - {""}
+
+    def tails(path: str) -> list[str]:
+        parts = [part for part in path.split("/") if part not in ("", ".", "..")]
+        return ["/".join(parts[start:]) for start in range(len(parts))]
+
+    def existing(path: str) -> str | None:
+        # A bare name only for a path that is no deeper, or docs/Makefile would be the Makefile.
+        deep = len(tails(path)) > 2 and not path.startswith("/")
+        return next((t for t in tails(path) if t in files and ("/" in t or not deep)), None)
+
+    def created(path: str) -> str:
+        options = tails(path) or [""]
+        return next((t for t in options if t.rpartition("/")[0] in folders), options[:2][-1])
+
+    if change.old_path == _NO_FILE:
+        return None, created(change.new_path)
+    old = existing(change.old_path) or existing(change.new_path)
+    if old is None and change.hunks and not any(hunk.old for hunk in change.hunks):
+        return None, created(change.new_path)  # diff -N
+    old = old or created(change.old_path)
+    if change.new_path == _NO_FILE:
+        return old, None
+    renamed = change.old_path[:2] + change.new_path[:2] == "a/b/" and old == change.old_path[2:]
+    return old, change.new_path[2:] if renamed else old
+
+
+def _patch_file(data: bytes, hunks: tuple[Hunk, ...], refusal: str, path: str | None) -> bytes:
+    if not hunks:
+        return data
+    text = data.decode("latin-1")
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+    result: list[str] = []
+    done = moved = 0
+    for number, hunk in enumerate(hunks, 1):
+        start = _find(lines, hunk.old, hunk.line + moved, done)
+        if start is None:
+            there = hunk.new and _find(lines, hunk.new, hunk.line, 0) is not None
+            why = "is in it already" if there else "does not match it"
+            raise InputError(f"{refusal} to {path}: hunk {number} {why}.", _MAKE_ONE)
+        result += [*lines[done:start], *hunk.new]
+        done, moved = start + len(hunk.old), start - hunk.line
+    return "".join(line + line_end for line in [*result, *lines[done:]]).encode("latin-1")
+
+
+def _find(lines: list[str], wanted: tuple[str, ...], near: int, first: int) -> int | None:
+    starts = sorted(range(first, len(lines) - len(wanted) + 1), key=lambda start: abs(start - near))
+    return next((at for at in starts if tuple(lines[at : at + len(wanted)]) == wanted), None)

@@ -1,0 +1,81 @@
+"""Weights files: checking the user's, and making seeded ones."""
+
+import math
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from edgebench.darknet.forks import Fork
+from edgebench.darknet.layers import HEADS, Array
+from edgebench.darknet.network import Network
+from edgebench.errors import InputError
+from edgebench.onboard import disk
+
+# Version 0.1 counts the images seen in 4 bytes. Later ones use 8, which most forks read as a
+# size_t: on a 32-bit board they then load every weight one place off.
+_NARROW_HEADER = struct.pack("<4i", 0, 1, 0, 0)
+_WIDE_HEADER_BYTES = 20
+_HEAD_BIAS = -8.0  # with no false detections to sort, `detector test` finishes
+_CHUNK_VALUES = 1 << 20
+
+
+def _arrays(network: Network, fork: Fork) -> Iterator[tuple[int, Array]]:
+    for index, node in enumerate(network.nodes):
+        for array in node.arrays:
+            if array.role != "batchnorm_bias" or fork.batchnorm_has_bias:
+                yield index, array
+
+
+def _header_bytes(path: Path) -> int:
+    with path.open("rb") as file:
+        major, minor = struct.unpack("<2i", file.read(8).ljust(8, b"\0"))
+    wide = major * 10 + minor >= 2 and major < 1000 and minor < 1000
+    return _WIDE_HEADER_BYTES if wide else len(_NARROW_HEADER)
+
+
+def check(path: Path, name: str, network: Network, fork: Fork) -> None:
+    """darknet reports success on a file of any length, so the length is checked here."""
+    expected = _header_bytes(path) + 4 * sum(array.length for _, array in _arrays(network, fork))
+    size = path.stat().st_size
+    if size not in (expected, expected + fork.weights_trailer_bytes):
+        raise InputError(
+            f"{name} has {size:,} bytes, and the cfg implies {expected:,}.",
+            "It is cut short or belongs to another network. Download it again, or leave it out."
+            if size < expected
+            else "It belongs to another network. Give the matching file, or leave it out.",
+        )
+
+
+def for_32_bits(path: Path) -> Iterator[bytes]:
+    """The same weights behind the header that every fork reads rightly on every board."""
+    skip = _header_bytes(path)
+    for number, chunk in enumerate(disk.file_chunks(path)):
+        yield _NARROW_HEADER + chunk[skip:] if number == 0 and skip == _WIDE_HEADER_BYTES else chunk
+
+
+def generate(network: Network, fork: Fork, seed: int) -> Iterator[bytes]:
+    """Weights that keep every layer's output near 1: infinities and denormals change timings."""
+    # The raw stream is the one part of numpy.random that is promised never to change.
+    bits = np.random.PCG64(seed)
+    yield _NARROW_HEADER
+    for index, array in _arrays(network, fork):
+        centre, spread = _distribution(network, index, array)
+        for start in range(0, array.length, _CHUNK_VALUES):
+            raw = bits.random_raw(min(_CHUNK_VALUES, array.length - start))
+            uniform = (raw >> np.uint64(40)).astype(np.float64) / (1 << 23) - 1
+            yield (centre + spread * uniform).astype("<f4").tobytes()
+
+
+def _distribution(network: Network, index: int, array: Array) -> tuple[float, float]:
+    """The centre and half-width of an array's uniform distribution."""
+    following = [node.type for node in network.nodes[index + 1 : index + 2]]
+    feeds_head = any(kind in HEADS for kind in following)
+    if array.role == "kernel":
+        gain = 1 if network.nodes[index].activation == "linear" else 2
+        damping = 0.1 if feeds_head or following == ["shortcut"] else 1  # sums must not run away
+        return 0, damping * math.sqrt(3 * gain / array.fan_in)
+    if array.role == "bias":
+        return _HEAD_BIAS if feeds_head else 0, 0.1
+    return float(array.role == "ones"), 0

@@ -1,0 +1,17 @@
+"""How the layers below the command line talk to the user."""
+
+from typing import Protocol
+
+
+class Dialog(Protocol):
+    @property
+    def interactive(self) -> bool:
+        """Whether anyone can answer. Callers check this before they ask."""
+
+    def note(self, message: str) -> None: ...
+
+    def warn(self, message: str) -> None: ...
+
+    def confirm(self, question: str) -> bool: ...
+
+    def ask(self, question: str, *, secret: bool = False) -> str: ...

@@ -1,0 +1,34 @@
+"""Failures that edgebench expects. Each has a cause, usually a remedy, and an exit code."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class EdgebenchError(Exception):
+    exit_code = 2
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause = cause
+        self.remedy = remedy
+
+
+class InputError(EdgebenchError):
+    """Bad usage, or a file that cannot be used."""
+
+
+class BoardError(EdgebenchError):
+    """A board could not do what was asked."""
+
+    exit_code = 3
+
+
+class UnreachableError(BoardError):
+    """The connection could not be made, or broke. Trying again may work."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """'Did you mean X? ' for the name nearest to a mistyped one, or '' when none is near."""
+    by_lower = {name.lower(): name for name in sorted(known)}
+    near = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.55)
+    return f"Did you mean {by_lower[near[0]]}? " if near else ""

@@ -1,0 +1,45 @@
+"""The small notations of the command line: lists, axes and sizes."""
+
+import re
+from collections.abc import Iterable
+
+from edgebench.errors import InputError
+
+_MAX_SIDE = 16384
+
+
+def split_commas(text: str) -> list[str]:
+    r"""Commas separate, and `\,` is a comma."""
+    return [part.replace(r"\,", ",") for part in re.split(r"(?<!\\),", text)]
+
+
+def parse_axes(option: str, texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """`NAME=A,B` for each axis. A name that comes again adds its values."""
+    axes: dict[str, tuple[str, ...]] = {}
+    for text in texts:
+        name, equals, values = text.partition("=")
+        if not equals or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise InputError(
+                f"{option} {text!r} is not an axis.", f"Write {option} NAME=VALUE,VALUE"
+            )
+        if not values.isprintable():
+            raise InputError(f"{option} {name} has a value with a control character in it.")
+        axes[name] = tuple(dict.fromkeys([*axes.get(name, ()), *split_commas(values)]))
+    return axes
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*([0-9]{1,9})(?:[xX\u00d7]([0-9]{1,9}))?\s*", text)
+    sides = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+    if not all(0 < side <= _MAX_SIDE for side in sides):
+        raise InputError(f"{text!r} is not a size.", "Write 416, or 640x352 for width by height.")
+    return sides
+
+
+def size_text(width: int, height: int) -> str:
+    return f"{width}x{height}"
+
+
+def parse_sizes(texts: Iterable[str]) -> tuple[str, ...]:
+    sizes = [size_text(*parse_size(part)) for text in texts for part in text.split(",")]
+    return tuple(dict.fromkeys(sizes))

@@ -1,0 +1,20 @@
+# Read after the tree's own Makefile, so the probe gets that build's compiler, defines and link
+# flags. The structs change with the defines, and -Ofast at link time sets flush-to-zero.
+
+EDGEBENCH_OBJECTS = $(filter-out darknet.o %/darknet.o,$(OBJS))
+
+edgebench-darknet: $(or $(EXEC),darknet)
+	cp $< $@
+
+edgebench-probe: edgebench/probe.o $(EDGEBENCH_OBJECTS)
+	$(EDGEBENCH_LINKER) $(COMMON) $(CFLAGS) $^ -o $@ $(LDFLAGS)
+
+edgebench/probe.o: edgebench/probe.c
+	$(CC) $(COMMON) $(CFLAGS) -Isrc $(EDGEBENCH_DEFINES) -c $< -o $@
+
+# The Makefiles leave this folder to their `all` target, which also builds libraries.
+$(OBJS) $(EXECOBJ) $(or $(EXEC),darknet): | edgebench-folder
+
+.PHONY: edgebench-folder
+edgebench-folder:
+	@mkdir -p $(or $(OBJDIR),obj)

@@ -1,0 +1,147 @@
+"""Running one step's process, so that nothing of it outlives the step or the runner."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import IO, Any, Dict, List, Optional
+
+from .workspace import JobFolder, Json
+
+MAX_OUTPUT_BYTES = 64 << 20
+
+
+class CancelledError(Exception):
+    pass
+
+
+class Supervisor:
+    """Runs processes one at a time, each in a process group of its own.
+
+    It forks a guardian, which shares the runner's locks and is told each group's id through a
+    pipe. However the runner ends, the pipe closes, and the guardian kills the group before the
+    locks come free.
+    """
+
+    def __init__(self, folder: JobFolder) -> None:
+        self._folder = folder
+        listen, self._tell = os.pipe()
+        if os.fork() == 0:
+            try:
+                os.close(self._tell)
+                _guard(listen)
+            finally:
+                os._exit(0)
+        os.close(listen)
+
+    def check_cancelled(self) -> None:
+        if self._folder.cancel.exists():
+            raise CancelledError
+
+    def run(
+        self,
+        argv: List[str],
+        cwd: Path,
+        env: Dict[str, str],
+        streams: List[IO[bytes]],
+        silence_s: float,
+        limit_s: float,
+    ) -> Json:
+        """Run to the end. `streams` are standard input, output and error, all files."""
+        oom_kills = _oom_kills()
+        process = subprocess.Popen(
+            argv,
+            cwd=str(cwd),
+            env=env,
+            stdin=streams[0],
+            stdout=streams[1],
+            stderr=streams[2],
+            preexec_fn=self._enter_child,
+        )
+        waited: List[Any] = []
+        waiter = threading.Thread(target=lambda: waited.extend(os.wait4(process.pid, 0)))
+        waiter.start()
+        try:
+            stopped = self._watch(waiter, streams[1:], silence_s, limit_s)
+        finally:
+            _kill_group(process.pid)
+            waiter.join()
+            os.write(self._tell, b"0\n")
+        _, status, usage = waited
+        killed = os.WIFSIGNALED(status)
+        process.returncode = -os.WTERMSIG(status) if killed else os.WEXITSTATUS(status)
+        return {
+            "exit_code": None if killed else process.returncode,
+            "signal": _signal_name(os.WTERMSIG(status)) if killed else None,
+            "stopped": stopped,
+            "oom_killed": None if oom_kills is None else _oom_kills() != oom_kills,
+            "peak_memory_kb": usage.ru_maxrss // (1024 if sys.platform == "darwin" else 1),
+        }
+
+    def _enter_child(self) -> None:
+        # The child reports its own group, so there is no moment at which it runs unguarded.
+        os.setsid()
+        os.write(self._tell, b"%d\n" % os.getpid())
+        with contextlib.suppress(OSError):  # short of memory, the kernel is to pick the step
+            Path("/proc/self/oom_score_adj").write_bytes(b"1000")
+
+    def _watch(
+        self, waiter: threading.Thread, outputs: List[IO[bytes]], silence_s: float, limit_s: float
+    ) -> Optional[str]:
+        """Wait for the process. Return why it has to be stopped, if it does not end by itself."""
+        started = heard = time.monotonic()
+        size = 0
+        while True:
+            waiter.join(0.5)
+            if not waiter.is_alive():
+                return None
+            self.check_cancelled()
+            now = time.monotonic()
+            grown = sum(os.fstat(file.fileno()).st_size for file in outputs)
+            if grown != size:
+                size, heard = grown, now
+            if size > MAX_OUTPUT_BYTES:
+                return "flood"
+            if now - heard > silence_s or now - started > limit_s:
+                return "timeout"
+
+
+def _guard(listen: int) -> None:
+    os.setsid()
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    group = 0
+    with os.fdopen(listen, "rb") as pipe:
+        for line in pipe:
+            group = int(line)
+    deadline = time.monotonic() + 5  # where nothing reaps orphans, the group never empties
+    while group and _kill_group(group) and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+def _kill_group(group: int) -> bool:
+    try:
+        os.killpg(group, signal.SIGKILL)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
+
+
+def _signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return "signal {}".format(number)
+
+
+def _oom_kills() -> Optional[int]:
+    """How many processes the kernel has killed for memory. Kernels before 4.13 do not say."""
+    try:
+        found = re.search(rb"^oom_kill (\d+)", Path("/proc/vmstat").read_bytes(), re.M)
+    except OSError:
+        return None
+    return int(found.group(1)) if found else None

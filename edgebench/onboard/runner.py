@@ -1,0 +1,82 @@
+"""Works through a job's steps, with no controller attached.
+
+The journal is the only state, so a runner that is started again goes on where the last stopped.
+"""
+
+import contextlib
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Dict, Set
+
+from . import builds, disk, launches
+from .processes import CancelledError, Supervisor
+from .workspace import JobFolder, Json, Workspace
+
+
+class Runner:
+    def __init__(self, workspace: Workspace, job: str) -> None:
+        self._workspace = workspace
+        self._folder = JobFolder(workspace, job)
+        self._job = json.loads(self._folder.spec.read_bytes().decode())
+        self._supervisor = Supervisor(self._folder)
+        self._built: Dict[str, Json] = {}
+        self._counts = {name: case["counts"] for name, case in self._job["cases"].items()}
+        self._failed: Set[str] = set()
+
+    def run(self) -> None:
+        done = self._folder.outcomes()
+        self._folder.reset_journal(done)
+        for index, step in enumerate(self._job["steps"]):
+            self._supervisor.check_cancelled()
+            if index >= len(done):
+                self._learn(step, self._perform(step))
+                continue
+            self._learn(step, done[index])
+            if step["target"] in self._built and not self._workspace.stamp(step["target"]).exists():
+                self._learn(step, self._build(step))  # the work folder was cleaned meanwhile
+
+    def _learn(self, step: Json, outcome: Json) -> None:
+        if not outcome["ok"]:
+            self._failed.add(step["target"])
+        elif step["kind"] == "build":
+            self._built[step["target"]] = outcome
+        elif step["kind"] == "trial":
+            self._counts[step["target"]] = outcome["counts"]
+
+    def _perform(self, step: Json) -> Json:
+        started = time.monotonic()
+        try:
+            outcome = self._build(step) if step["kind"] == "build" else self._launch(step)
+        except OSError as error:
+            name = Path(error.filename).name + ": " if isinstance(error.filename, str) else ""
+            outcome = {"ok": False, "os_error": name + (error.strerror or str(error))}
+        for stream in ("stdout", "stderr"):
+            with contextlib.suppress(FileNotFoundError):
+                disk.sync(self._folder.output(step["id"], stream))
+        outcome.update(step=step["id"], seconds=time.monotonic() - started)
+        self._folder.record(outcome)
+        return outcome
+
+    def _build(self, step: Json) -> Json:
+        spec = self._job["builds"][step["target"]]
+        log = self._folder.output(step["id"], "stdout")
+        return builds.build(self._workspace, self._supervisor, spec, log)
+
+    def _launch(self, step: Json) -> Json:
+        name = step["target"]
+        case = self._job["cases"][name]
+        if name in self._failed or case["build"] in self._failed:
+            return {"ok": False, "not_run": True}
+        probe = self._built[case["build"]]["probe"]
+        if not probe and not case["detector_test"]:
+            return {"ok": False, "no_timer": True}
+        return launches.launch(
+            self._workspace, self._folder, self._supervisor, step, case, self._counts[name], probe
+        )
+
+
+def main() -> None:
+    with contextlib.suppress(CancelledError):
+        Runner(Workspace(Path(sys.argv[1])), sys.argv[2]).run()

@@ -1,0 +1,75 @@
+"""The environment that builds and launches run in, and the CUDA toolkit within it."""
+
+import glob
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Dict, List, Optional
+
+# These decide which headers and libraries a build finds, so they are part of its cache key.
+SEARCH_PATHS = (
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "LD_LIBRARY_PATH",
+    "PKG_CONFIG_PATH",
+)
+# Nothing else is inherited: a stray OMP_NUM_THREADS or MAKEFLAGS would change results unrecorded.
+_INHERITED = (
+    "PATH",
+    "HOME",
+    "USER",
+    "TMPDIR",
+    "XDG_CACHE_HOME",
+    "CUDA_VISIBLE_DEVICES",
+    "OCL_ICD_VENDORS",
+    *SEARCH_PATHS,
+)
+
+
+def find_nvcc(prefix: str = "/usr/local") -> Optional[str]:
+    """A command that SSH runs never sees the PATH that .bashrc sets, so look further."""
+    versioned = sorted(
+        glob.glob(prefix + "/cuda-*"),
+        key=lambda path: [int(number) for number in re.findall(r"\d+", Path(path).name)],
+        reverse=True,
+    )
+    homes = [os.environ.get("CUDA_HOME"), prefix + "/cuda", *versioned]
+    folders = [os.environ.get("PATH", os.defpath)] + [home + "/bin" for home in homes if home]
+    return shutil.which("nvcc", path=os.pathsep.join(folders))
+
+
+def environment() -> Dict[str, str]:
+    env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    env.setdefault("PATH", os.defpath)
+    env["LC_ALL"] = "C"  # messages in English, and numbers with a decimal point
+    nvcc = find_nvcc()
+    if nvcc:
+        toolkit = Path(nvcc).resolve().parent.parent
+        extra = {"PATH": Path(nvcc).parent}
+        if (toolkit / "nvvm").is_dir():
+            # The Makefiles look in /usr/local/cuda alone, and that link can be missing.
+            extra["CPATH"] = toolkit / "include"
+            extra["LIBRARY_PATH"] = extra["LD_LIBRARY_PATH"] = toolkit / "lib64"
+        for name, folder in extra.items():
+            env[name] = os.pathsep.join(filter(None, [env.get(name), str(folder)]))
+    return env
+
+
+def cudnn_defines(env: Dict[str, str]) -> str:
+    """The version lines of the cuDNN header that a build would find."""
+    folders: List[str] = ["/usr/local/cuda/include", "/usr/local/cudnn/include"]
+    folders += filter(None, env.get("CPATH", "").split(os.pathsep))
+    folders += ["/usr/local/include", *glob.glob("/usr/include/*-linux-gnu*"), "/usr/include"]
+    for folder in folders:
+        for name in ("cudnn_version.h", "cudnn.h"):
+            try:
+                text = Path(folder, name).read_bytes().decode("latin-1")
+            except OSError:
+                continue
+            lines = re.findall(r"#define\s+CUDNN_(?:MAJOR|MINOR|PATCHLEVEL)\s+\d+", text)
+            if lines:
+                return "\n".join(lines)
+    return ""

@@ -1,0 +1,33 @@
+"""The raw output of a run's steps."""
+
+from collections.abc import Iterator, Sequence
+
+from edgebench.report.payloads import Json
+from edgebench.store.folder import StepResult
+from edgebench.store.job import Job
+from edgebench.store.records import Run
+
+
+def entries(run: Run, job: Job, results: Sequence[StepResult]) -> list[Json]:
+    """One for each step of the run's cases that was carried out."""
+    wanted = {step.id for case in run.cases for step in job.steps_of(case.id)}
+    return [
+        {
+            "run": run.manifest.id,
+            "step": step.id,
+            "title": job.describe(step),
+            "ok": result.outcome.ok,
+            "stdout": result.stdout,
+            "stderr": result.stderr,
+        }
+        for step, result in zip(job.steps, results, strict=False)
+        if step.id in wanted and not result.outcome.not_run
+    ]
+
+
+def as_text(found: Sequence[Json]) -> Iterator[str]:
+    for entry in found:
+        yield f"==> {entry['title']}{'' if entry['ok'] else ' (failed)'} <=="
+        # darknet's table, on standard error, comes before its timings.
+        yield from (entry[stream].strip("\n") for stream in ("stderr", "stdout") if entry[stream])
+        yield ""

@@ -1,0 +1,57 @@
+"""`--dry-run`: a plan and its commands."""
+
+import shlex
+from collections.abc import Collection, Iterator
+
+from edgebench.onboard import builds, launches, passes
+from edgebench.report import payloads, runs
+from edgebench.report.payloads import Json
+from edgebench.report.text import count
+from edgebench.store.job import BuildSpec, CaseSpec, Job
+from edgebench.store.records import Run
+
+
+def as_json(run: Run, job: Job, cached: Collection[str]) -> Json:
+    payload: Json = payloads.of_run(run) | {"id": None, "status": "planned"}
+    for case in payload["cases"]:
+        if spec := job.cases.get(case["id"]):
+            case.update(status="planned", error=None, commands=_case_commands(spec, job))
+    payload["builds"] = [
+        {"key": key, "name": spec.name, "cached": key in cached, "commands": _build_commands(spec)}
+        for key, spec in job.builds.items()
+    ]
+    return payload
+
+
+def as_text(run: Run, job: Job, cached: Collection[str]) -> Iterator[str]:
+    yield (
+        f"Plan: {count(len(job.builds), 'build')}, {count(len(job.cases), 'case')}, "
+        f"{count(run.recipe.launches, 'launch')} of each. Nothing has been run."
+    )
+    yield from runs.describe_setting(run)
+    yield from ("", "Builds")
+    for key, build in job.builds.items():
+        yield f"  {build.name}" + (" (cached on the board)" if key in cached else "")
+        yield from (f"    {command}" for command in _build_commands(build))
+    yield from ("", "Cases")
+    for case in job.cases.values():
+        yield f"  {case.name}" + ("" if case.counts else " (passes are fitted by a trial launch)")
+        yield from (f"    {command}" for command in _case_commands(case, job))
+    yield from runs.problems([case for case in run.cases if case.id not in job.cases])
+    yield from runs.warnings(run)
+
+
+def _build_commands(spec: BuildSpec) -> list[str]:
+    return [shlex.join([*spec.make, builds.DARKNET, *[builds.PROBE] * spec.probe])]
+
+
+def _case_commands(spec: CaseSpec, job: Job) -> list[str]:
+    counts = spec.counts.model_dump() if spec.counts else passes.counts(1, 0)
+    commands = []
+    for kind in ["launch", *["layers"] * spec.native_layers]:
+        argv, _ = launches.command(kind, spec.model_dump(), counts, job.builds[spec.build].probe)
+        if not spec.counts and builds.PROBE in argv[0]:
+            argv[-2:] = ["PASSES", "0" if spec.native_layers else "LAYER_PASSES"]
+        env = "".join(f"{name}={shlex.quote(value)} " for name, value in spec.env.items())
+        commands.append(env + shlex.join(argv))
+    return commands

@@ -1,0 +1,192 @@
+"""Runs, for the terminal."""
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from edgebench.analysis.summary import Summary, ranked
+from edgebench.report.text import NOTHING, count, figure, table
+from edgebench.store.records import Case, Environment, Layer, Manifest, Run
+
+_WIDTH = 100
+
+
+def listing(manifests: Sequence[Manifest]) -> list[str]:
+    rows = [
+        (
+            each.id,
+            each.label or NOTHING,
+            each.board,
+            f"{each.started_at.astimezone():%Y-%m-%d %H:%M}",
+            each.status,
+            _tally(each),
+            " ".join(_firmware(each.environment)[:1]),
+        )
+        for each in manifests
+    ]
+    return table(
+        [("run", "label", "board", "started", "status", "cases", "firmware"), *rows], "<" * 7
+    )
+
+
+def show(run: Run, layers: int, layers_of_all: bool) -> Iterator[str]:
+    manifest = run.manifest
+    label = f" ({manifest.label})" if manifest.label else ""
+    yield f"Run {manifest.id}{label}: {manifest.status}, {_tally(manifest)}"
+    yield from describe_setting(run)
+    for group in ranked(run.cases):
+        yield from ("", *_ranking(group))
+        for summary in group if layers_of_all else group[:1]:
+            if summary.layers_ms and layers:
+                yield from ("", *_slowest_layers(summary, summary.layers_ms, layers))
+    yield from problems(run.cases)
+    yield from warnings(run)
+    if manifest.status in ("partial", "running"):
+        yield from ("", f"This run is not finished. To go on: edgebench resume {manifest.id}")
+
+
+def describe_setting(run: Run) -> Iterator[str]:
+    manifest, found = run.manifest, run.manifest.environment
+    cores = count(found.cores, "core") if found.cores else None
+    gpu = found.gpu and f"GPU {found.gpu}"
+    hardware = filter(None, [found.model or found.cpu, cores, gpu, f"profile {manifest.profile}"])
+    rows = [("board", f"{manifest.board}: {', '.join(hardware)}")]
+    if firmware := _firmware(found):
+        rows.append(("firmware", ", ".join(firmware)))
+    if compilers := {case.build.compiler for case in run.cases if case.build} - {None}:
+        rows.append(("compiler", "; ".join(sorted(map(str, compilers)))))
+    for source in run.recipe.sources:
+        patches = "".join(f" + {patch.name}" for patch in run.recipe.base_patches)
+        name = "" if source.name == source.origin.kind else f"{source.name}: "
+        rows.append(
+            ("source", f"{name}{source.origin}{patches} ({source.fork}, {source.sha256[:8]})")
+        )
+    if fixed := _flags_on_in_all(run):
+        rows.append(("base flags", " ".join(fixed)))
+    yield from table(rows, "<<")
+
+
+def _flags_on_in_all(run: Run) -> list[str]:
+    """The flags that are on though no case's name says so."""
+    cases = [case for case in run.cases if case.build]
+    return [
+        f"{name}={value}"
+        + ("" if all(c.flags.get(name) == value for c in cases) else " (where it can be)")
+        for name, value in run.recipe.base_flags.items()
+        if name not in run.recipe.flags and any(case.flags.get(name) == value for case in cases)
+    ]
+
+
+def _tally(manifest: Manifest) -> str:
+    counts = manifest.case_counts
+    return ", ".join(
+        f"{counts[kind]} {kind}" for kind in ("ok", "failed", "skipped") if kind in counts
+    )
+
+
+def _firmware(found: Environment) -> list[str]:
+    named = {
+        "JetPack ": found.jetpack,
+        "L4T ": found.l4t,
+        "": found.os,
+        "kernel ": found.kernel,
+        "CUDA ": found.cuda,
+        "cuDNN ": found.cudnn,
+    }
+    return [name + value for name, value in named.items() if value]
+
+
+def _short_name(case: Case) -> str:
+    return case.name.removeprefix(f"{case.model} {case.size}").strip() or case.source
+
+
+def _ranking(group: Sequence[Summary]) -> Iterator[str]:
+    best = group[0]
+    yield f"{best.case.model} {best.case.size}, {figure(best.bflops)} BFLOPs"
+    rows = [
+        ("case", "latency ms", "95% interval", "vs best", "FPS", "cold ms", "peak MB", "launches")
+    ]
+    for summary in group:
+        latency, fastest = summary.latency_ms, best.latency_ms
+        interval = latency and latency.low and f"{figure(latency.low)} - {figure(latency.high)}"
+        rows.append(
+            (
+                _short_name(summary.case) + (" !" if summary.case.warnings else ""),
+                figure(latency.value if latency else None),
+                interval or NOTHING,
+                f"{latency.value / fastest.value:.2f}x" if latency and fastest else NOTHING,
+                figure(summary.fps),
+                figure(summary.cold_ms),
+                figure(summary.peak_memory_mb),
+                str(len(summary.case.launches)),
+            )
+        )
+    yield from table(rows, "<" + ">" * 7, "  ")
+    first, second = [*(summary.latency_ms for summary in group[:2]), None][:2]
+    if first and second and not (first.high and second.low):
+        yield "  One launch gives no interval, so this order may be chance."
+    elif first and second and (first.high or 0) >= (second.low or 0):
+        yield "  The first two intervals overlap, so their order may be chance."
+
+
+def _slowest_layers(summary: Summary, layers_ms: Sequence[float], most: int) -> Iterator[str]:
+    case, total = summary.case, sum(layers_ms)
+    timer = "-benchmark_layers" if case.layer_timer == "native" else "the probe"
+    yield (
+        f"  Slowest layers of {_short_name(case)} (timed by {timer}; "
+        f"all {len(layers_ms)} cover {summary.layer_coverage:.1%} of a pass)"
+    )
+    rows = [("layer", "type", "output", "ms", "share", "GFLOP/s")]
+    for layer in sorted(case.layers, key=lambda layer: -layers_ms[layer.index])[:most]:
+        ms = layers_ms[layer.index]
+        rate = layer.bflops / ms * 1000 if layer.bflops and ms else None
+        output = "x".join(map(str, layer.output))
+        rows.append(
+            (str(layer.index), _kind(layer), output, figure(ms), f"{ms / total:.1%}", figure(rate))
+        )
+    yield from table(rows, "><<>>>", "  ")
+
+
+def _kind(layer: Layer) -> str:
+    window = f" {layer.kernel}x{layer.kernel}/{layer.stride}" if layer.kernel else ""
+    return layer.type + window
+
+
+def _paragraph(text: str) -> list[str]:
+    return textwrap.wrap(
+        text,
+        _WIDTH,
+        initial_indent="    ",
+        subsequent_indent="    ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _grouped(title: str, entries: Iterable[tuple[str, str, str]]) -> Iterator[str]:
+    """Entries of subject, code and message, with each message said once."""
+    subjects: dict[tuple[str, str], list[str]] = {}
+    for subject, code, message in entries:
+        subjects.setdefault((code, message), []).append(subject)
+    if subjects:
+        yield from ("", title)
+    for (code, message), names in subjects.items():
+        yield from (f"  {name}" for name in names)
+        yield from _paragraph(f"{code}: {message}")
+
+
+def problems(cases: Sequence[Case]) -> Iterator[str]:
+    for status in ("failed", "skipped"):
+        yield from _grouped(
+            status.capitalize(),
+            (
+                (case.name, case.error.code, f"{case.error.cause} {case.error.remedy}")
+                for case in cases
+                if case.status == status and case.error
+            ),
+        )
+
+
+def warnings(run: Run) -> Iterator[str]:
+    of_cases = [(f"! {c.name}", w.code, w.message) for c in run.cases for w in c.warnings]
+    of_run = [("this run", each.code, each.message) for each in run.manifest.warnings]
+    return _grouped("Warnings", [*of_cases, *of_run])

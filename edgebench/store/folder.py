@@ -1,0 +1,152 @@
+"""One run's folder. docs/results.md describes the files."""
+
+import fcntl
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from edgebench.errors import InputError
+from edgebench.onboard import disk
+from edgebench.store.job import Job
+from edgebench.store.records import FORMAT_VERSION, Case, Manifest, Outcome, Recipe, Run
+
+T = TypeVar("T")
+MANIFEST = "manifest.json"
+_MANIFEST = TypeAdapter(Manifest)
+_RECIPE = TypeAdapter(Recipe)
+_JOB = TypeAdapter(Job)
+_CASES = TypeAdapter(tuple[Case, ...])
+_OUTCOMES = TypeAdapter(tuple[Outcome, ...])
+
+
+@dataclass(frozen=True)
+class StepResult:
+    outcome: Outcome
+    stdout: str
+    stderr: str
+
+
+def input_name(data: bytes, suffix: str) -> str:
+    return hashlib.sha256(data).hexdigest()[:16] + suffix
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def manifest(self) -> Manifest:
+        data = self._bytes(MANIFEST)
+        try:
+            version = json.loads(data)["format_version"]
+        except (ValueError, KeyError, TypeError):
+            version = None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} is in format {version}, and this edgebench reads up to "
+                f"{FORMAT_VERSION}.",
+                "Upgrade edgebench.",
+            )
+        return self._load(MANIFEST, _MANIFEST)
+
+    def run(self) -> Run:
+        return Run(
+            manifest=self.manifest(),
+            recipe=self._load("recipe.json", _RECIPE),
+            cases=self._load("cases.json", _CASES),
+        )
+
+    def job(self) -> Job:
+        return self._load("job.json", _JOB)
+
+    def input(self, name: str) -> bytes:
+        data = self._bytes(f"inputs/{name}")
+        # git may have changed the line ends on the way.
+        for candidate in (data, data.replace(b"\r\n", b"\n")):
+            if input_name(candidate, Path(name).suffix) == name:
+                return candidate
+        raise InputError(f"{self.path}/inputs/{name} has been changed since the run was made.")
+
+    def log_path(self, step: str, stream: str) -> Path:
+        return self.path / "logs" / f"{step}.{stream}.txt"
+
+    def results(self) -> list[StepResult]:
+        def log(step: str, stream: str) -> str:
+            path = self.log_path(step, stream)
+            return path.read_bytes().decode(errors="replace") if path.exists() else ""
+
+        return [
+            StepResult(outcome, log(outcome.step, "stdout"), log(outcome.step, "stderr"))
+            for outcome in self._load("steps.json", _OUTCOMES)
+        ]
+
+    def create(self, run: Run, job: Job, inputs: Mapping[str, bytes]) -> None:
+        for name, data in inputs.items():
+            self._write(self.path / "inputs" / name, data)
+        self._write(self.path / "recipe.json", _RECIPE.dump_json(run.recipe, indent=1))
+        self._write(self.path / "job.json", _JOB.dump_json(job, indent=1))
+        self.save(run, ())
+
+    def save_logs(self, result: StepResult) -> None:
+        for stream, text in (("stdout", result.stdout), ("stderr", result.stderr)):
+            if text:
+                self._write(self.log_path(result.outcome.step, stream), text.encode())
+
+    def save(self, run: Run, outcomes: tuple[Outcome, ...]) -> Run:
+        """The manifest goes last, so it never promises more than the other files hold."""
+        tally = dict(Counter(case.status for case in run.cases))
+        manifest = run.manifest.model_copy(update={"case_counts": tally})
+        steps = _OUTCOMES.dump_json(outcomes, exclude_defaults=True)
+        self._write(self.path / "steps.json", steps)
+        self._write(self.path / "cases.json", _CASES.dump_json(run.cases))
+        self._write(self.path / MANIFEST, _MANIFEST.dump_json(manifest, indent=1))
+        return run.model_copy(update={"manifest": manifest})
+
+    @contextmanager
+    def writing(self) -> Iterator[bool]:
+        """Yields whether this process is now the run's only writer."""
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                alone = True
+            except BlockingIOError:
+                alone = False
+            except OSError:  # a network file system that cannot lock a folder
+                alone = True
+            yield alone
+        finally:
+            os.close(descriptor)
+
+    def _bytes(self, name: str) -> bytes:
+        try:
+            return (self.path / name).read_bytes()
+        except OSError as error:
+            raise InputError(
+                f"The run in {self.path} is damaged: {name}: {error.strerror}."
+            ) from error
+
+    def _load(self, name: str, adapter: TypeAdapter[T]) -> T:
+        try:
+            return adapter.validate_json(self._bytes(name))
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ": ".join(filter(None, [name, ".".join(map(str, first["loc"]))]))
+            raise InputError(
+                f"The run in {self.path} is damaged: {where}: {first['msg']}."
+            ) from error
+
+    def _write(self, path: Path, data: bytes) -> None:
+        try:
+            disk.write(path, data)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {path}: {error.strerror}.", "Free some space, or change --results."
+            ) from error

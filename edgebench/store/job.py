@@ -1,0 +1,57 @@
+"""The job: a sweep as the board's runner takes it. It is stored so that a run can be resumed."""
+
+from typing import Literal
+
+from edgebench.store.records import Counts, FileName, Record
+
+
+class BuildSpec(Record):
+    key: FileName
+    name: str
+    source: FileName  # this and the other uploads are named by content
+    overlay: FileName
+    make: tuple[str, ...]
+    probe: bool
+
+
+class CaseSpec(Record):
+    id: FileName
+    name: str
+    build: FileName
+    kit: FileName
+    weights: FileName
+    env: dict[str, str]
+    counts: Counts | None  # None until a trial has fitted them
+    warmup: int | None
+    timeout_s: float
+    native_layers: bool
+    detector_test: tuple[str, ...]  # darknet's arguments; empty where it cannot time the model
+    outputs_line: str
+    wrong_network_signs: tuple[str, ...]
+    device_error_signs: tuple[str, ...]
+
+
+class Step(Record):
+    id: FileName
+    kind: Literal["build", "trial", "launch", "layers"]
+    target: str  # a build's key or a case's id
+    round: int = 0
+
+
+class Job(Record):
+    id: FileName
+    runner: FileName
+    builds: dict[str, BuildSpec]
+    cases: dict[str, CaseSpec]
+    steps: tuple[Step, ...]
+
+    def steps_of(self, case: str) -> list[Step]:
+        """A case's steps in order, from its build on."""
+        targets = (case, self.cases[case].build) if case in self.cases else ()
+        return [step for step in self.steps if step.target in targets]
+
+    def describe(self, step: Step) -> str:
+        if step.kind == "build":
+            return f"build {self.builds[step.target].name}"
+        number = f" {step.round}/{self.steps[-1].round}" if step.round else ""
+        return f"{step.kind}{number} {self.cases[step.target].name}"

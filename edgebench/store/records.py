@@ -1,0 +1,236 @@
+"""The run record: what was planned and the raw samples. Figures are derived in `analysis`.
+
+These classes are the stored format. A change that old runs cannot satisfy needs a new
+FORMAT_VERSION and a migration.
+"""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+
+FORMAT_VERSION = 1
+
+Timer = Literal["auto", "native", "probe"]
+RunStatus = Literal["running", "complete", "partial", "failed"]
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
+PassMs = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, protected_namespaces=())
+
+
+class Environment(Record):
+    model: str | None = None
+    jetpack: str | None = None
+    l4t: str | None = None
+    cuda: str | None = None
+    cudnn: str | None = None
+    gpu: str | None = None
+    compute_capability: str | None = None
+    opencv: str | None = None
+    os: str | None = None
+    kernel: str | None = None
+    machine: str | None = None
+    userland_bits: int | None = None
+    compiler: str | None = None
+    libc: str | None = None
+    cpu: str | None = None
+    cores: int | None = None
+    memory_mb: int | None = None
+
+
+class Problem(Record):
+    """Why a case failed or was skipped."""
+
+    code: str
+    cause: str
+    remedy: str
+
+
+class Caution(Record):
+    """A warning: the figures stand, but the reader should know this."""
+
+    code: str
+    message: str
+
+
+class Origin(Record):
+    """Where content came from, and can be had again."""
+
+    kind: Literal["path", "git", "board", "distro"]
+    location: str = ""
+    revision: str | None = None
+
+    def __str__(self) -> str:
+        place = {"board": f"board:{self.location}", "distro": "distro"}.get(
+            self.kind, self.location
+        )
+        return f"{place}@{self.revision}" if self.revision else place
+
+
+class SourceRef(Record):
+    name: str
+    origin: Origin
+    sha256: Sha256
+    fork: str
+
+
+class PatchRef(Record):
+    name: str
+    file: FileName
+
+
+class WeightsRef(Record):
+    origin: Origin
+    sha256: Sha256
+
+
+class ModelRef(Record):
+    name: str
+    file: FileName
+    data_files: dict[str, FileName] = {}
+    weights: WeightsRef | None = None
+
+
+class Counts(Record):
+    """The passes of a launch, besides the cold one."""
+
+    warmup: int
+    passes: int
+    layer_passes: int
+
+
+class Recipe(Record):
+    """All that it takes to repeat a sweep. Each `file` names one of the run's inputs."""
+
+    sources: tuple[SourceRef, ...]
+    base_patches: tuple[PatchRef, ...]
+    patches: tuple[PatchRef, ...]
+    models: tuple[ModelRef, ...]
+    sizes: tuple[str, ...]
+    base_flags: dict[str, str]
+    flags: dict[str, tuple[str, ...]]
+    env: dict[str, tuple[str, ...]]
+    launches: int
+    passes: int | None
+    warmup: int | None
+    timer: Timer
+    timeout_s: float
+    seed: int
+
+
+class Layer(Record):
+    index: int
+    type: str
+    output: tuple[int, int, int]  # width, height, channels
+    kernel: int | None = None
+    stride: int | None = None
+    activation: str | None = None
+    bflops: float | None = None
+
+
+class LayerPass(Record):
+    """One pass with a timer on every layer."""
+
+    total_ms: PassMs
+    layers_ms: tuple[float, ...]
+
+
+class Launch(Record):
+    passes_ms: tuple[PassMs, ...] = Field(min_length=1)  # the cold one, warm-up, the timed ones
+    warmup: int
+    layer_passes: tuple[LayerPass, ...] = ()
+    peak_memory_kb: int | None = None
+
+    @property
+    def timed_ms(self) -> tuple[float, ...]:
+        return self.passes_ms[1 + self.warmup :]
+
+
+class Weights(Record):
+    generated: bool
+    sha256: Sha256
+
+
+class Build(Record):
+    key: str
+    source_sha256: Sha256  # of the code that was compiled, after patches
+    compiler: str | None = None
+    cached: bool | None = None
+
+
+class Case(Record):
+    id: str
+    name: str
+    source: str
+    patch: str | None = None
+    fork: str
+    model: str
+    model_id: str
+    size: str
+    flags: dict[str, str]
+    env: dict[str, str]
+    settings: dict[str, str] = {}
+    status: Literal["ok", "failed", "skipped"]
+    error: Problem | None = None
+    warnings: tuple[Caution, ...] = ()
+    weights: Weights | None = None
+    build: Build | None = None
+    device: str | None = None
+    latency_source: Literal["probe", "darknet"] | None = None
+    layer_timer: Literal["probe", "native"] | None = None
+    counts: Counts | None = None
+    launches: tuple[Launch, ...] = ()
+    layers: tuple[Layer, ...] = ()
+
+
+class Outcome(Record):
+    """How one step ended, as the runner saw it."""
+
+    step: FileName
+    ok: bool
+    seconds: float
+    not_run: bool = False  # its build, or an earlier step of its case, had failed
+    no_timer: bool = False
+    os_error: str | None = None
+    exit_code: int | None = None
+    signal: str | None = None
+    stopped: Literal["timeout", "flood"] | None = None
+    oom_killed: bool | None = None
+    peak_memory_kb: int | None = None
+    # Of a build.
+    cached: bool = False
+    probe: bool = False
+    openmp: bool = False
+    # Of a case's step.
+    program: Literal["probe", "darknet"] | None = None
+    counts: Counts | None = None
+    pass_ms: float | None = None
+
+
+class Manifest(Record):
+    format_version: int = FORMAT_VERSION
+    edgebench_version: str
+    id: FileName
+    label: str | None
+    board: str
+    profile: str
+    status: RunStatus
+    started_at: AwareDatetime
+    stopped_at: AwareDatetime | None = None
+    environment: Environment
+    warnings: tuple[Caution, ...] = ()
+    case_counts: dict[str, int] = {}
+
+    @property
+    def last_change(self) -> datetime:
+        return self.stopped_at or self.started_at
+
+
+class Run(Record):
+    manifest: Manifest
+    recipe: Recipe
+    cases: tuple[Case, ...]

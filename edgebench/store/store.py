@@ -1,0 +1,114 @@
+"""A folder of runs, and the ways to name one."""
+
+import re
+import secrets
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+from edgebench.errors import InputError, suggestion
+from edgebench.store.folder import MANIFEST, RunFolder
+from edgebench.store.records import Manifest
+
+LATEST = "latest"
+Entry = tuple[RunFolder, Manifest]
+
+
+def new_id(board: str, now: datetime) -> str:
+    return f"{now:%Y%m%d-%H%M%S}-{re.sub(r'[^A-Za-z0-9_.-]', '_', board)}-{secrets.token_hex(2)}"
+
+
+def check_label(label: str) -> None:
+    if not label.strip() or not label.isprintable() or re.search("[@:]", label):
+        raise InputError(
+            f"{label!r} cannot be a label.",
+            "A label is printable text with no '@' or ':', which pick a board and cases.",
+        )
+    if label == LATEST:
+        raise InputError(f"{LATEST!r} always means the last run.", "Choose another label.")
+
+
+class Store:
+    def __init__(self, root: Path, on_damage: Callable[[str], None]) -> None:
+        self.root = root
+        self._on_damage = on_damage
+
+    def folder(self, run_id: str) -> RunFolder:
+        return RunFolder(self.root / run_id)
+
+    def check_writable(self) -> None:
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            probe = self.root / f".writable-{secrets.token_hex(4)}"
+            probe.touch()
+            probe.unlink()
+        except OSError as error:
+            raise InputError(
+                f"Cannot store results in {self.root}: {error.strerror}.", "Change --results."
+            ) from error
+
+    def entries(self) -> list[Entry]:
+        """Every run, newest first. A damaged one is reported and hides no other."""
+        found = []
+        for path in self.root.glob(f"*/{MANIFEST}"):
+            folder = RunFolder(path.parent)
+            try:
+                found.append((folder, folder.manifest()))
+            except InputError as error:
+                self._on_damage(str(error))
+        return sorted(found, key=lambda entry: entry[1].started_at, reverse=True)
+
+    def find(self, reference: str) -> list[RunFolder]:
+        """The runs that `RUN[@BOARD]` means: one, or for a label the newest on each board."""
+        if self._is_folder(reference):
+            return [RunFolder(Path(reference))]
+        name, _, board = reference.rpartition("@") if "@" in reference else (reference, "", "")
+        everything = self.entries()
+        entries = [entry for entry in everything if not board or entry[1].board == board]
+        found = self._by_name(name, entries)
+        if not found and (Path(name) / MANIFEST).is_file() and name:
+            folder = RunFolder(Path(name))
+            found = [folder] if board in ("", folder.manifest().board) else []
+        if not found:
+            known = [manifest.label for _, manifest in everything if manifest.label]
+            raise InputError(
+                f"There is no run {reference!r} in {self.root}.",
+                ("" if name in known else suggestion(name, known)) + "`edgebench list` shows them.",
+            )
+        return found
+
+    def find_one(self, reference: str) -> RunFolder:
+        found = self.find(reference)
+        if len(found) > 1:
+            boards = sorted(folder.manifest().board for folder in found)
+            raise InputError(
+                f"{reference} covers several boards: {', '.join(boards)}.",
+                f"Pick one, as in {reference}@{boards[0]}",
+            )
+        return found[0]
+
+    @staticmethod
+    def _is_folder(reference: str) -> bool:
+        return "/" in reference and (Path(reference) / MANIFEST).is_file()
+
+    def _by_name(self, name: str, entries: list[Entry]) -> list[RunFolder]:
+        if name == LATEST:
+            stopped = [entry for entry in entries if entry[1].status != "running"]
+            if entries and not stopped:
+                raise InputError(
+                    "No run has stopped yet.", f"Name it by its id, {entries[0][1].id}."
+                )
+            stopped.sort(key=lambda entry: entry[1].last_change)
+            return [folder for folder, _ in stopped[-1:]]
+        if exact := [folder for folder, manifest in entries if manifest.id == name]:
+            return exact[:1]
+        newest = {each.board: folder for folder, each in reversed(entries) if each.label == name}
+        if newest:
+            return [newest[board] for board in sorted(newest)]
+        prefixed = [entry for entry in entries if name and entry[1].id.startswith(name)]
+        if len(prefixed) > 1:
+            ids = ", ".join(manifest.id for _, manifest in prefixed[:5])
+            raise InputError(f"{name!r} starts {len(prefixed)} run ids: {ids}.", "Type more of it.")
+        if not prefixed and name and (self.root / name / MANIFEST).is_file():
+            return [self.folder(name)]  # a renamed folder, or a damaged run that can say why
+        return [folder for folder, _ in prefixed]

@@ -1,0 +1,1 @@
+"""Planning a sweep, handing it to a board and collecting what comes back."""

@@ -1,0 +1,76 @@
+"""How each configuration is built, and the key under which a board caches it."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+from edgebench.boards.payload import onboard_file
+from edgebench.darknet.cache import Cache
+from edgebench.darknet.flags import Configuration
+from edgebench.darknet.forks import Darknet
+from edgebench.darknet.tree import Tree
+from edgebench.store.job import BuildSpec
+from edgebench.store.records import Build
+from edgebench.sweep.target import Target
+
+_MAKEFILE = "edgebench/Makefile"
+
+
+@dataclass(frozen=True)
+class BuildPlan:
+    name: str
+    darknet: Darknet
+    configuration: Configuration
+
+    @property
+    def wants_probe(self) -> bool:
+        # NNPACK has a start-up that the probe does not know. Without it, layers do no work.
+        return self.configuration.variables.get("NNPACK") != "1"
+
+    @cached_property
+    def compilers(self) -> tuple[str, ...]:
+        """The C compiler, then the C++ one."""
+        variables, makefile = self.configuration.variables, self.darknet.makefile
+        named = (variables.get(name) or makefile.last_value(name) or "" for name in ("CC", "CPP"))
+        pairs = zip(named, ("gcc", "g++"), strict=True)
+        return tuple(_program(command) or usual for command, usual in pairs)
+
+    @property
+    def overlay(self) -> Tree:
+        """What is laid beside the source. None of the source's own files is changed."""
+        darknet = self.darknet
+        defines = " ".join(f"-D{define}" for define in darknet.fork.probe_defines(darknet.tree))
+        makefile = (
+            f"{darknet.makefile.yielding_to(self.configuration.variables)}\n\n"
+            f"EDGEBENCH_LINKER = $({darknet.makefile.linker})\n"
+            f"EDGEBENCH_DEFINES = {defines}\n"
+        )
+        return Tree(
+            {
+                _MAKEFILE: makefile.encode("latin-1") + onboard_file("probe.mk"),
+                "edgebench/probe.c": onboard_file("probe.c"),
+            }
+        )
+
+
+def _program(command: str) -> str | None:
+    return next((word for word in command.split() if word != "ccache" and "$" not in word), None)
+
+
+def specify(
+    plan: BuildPlan, target: Target, versions: dict[str, str | None], cache: Cache
+) -> tuple[BuildSpec, Build]:
+    code, overlay = plan.darknet.tree.code, plan.overlay
+    settings = [f"{name}={value}" for name, value in sorted(plan.configuration.variables.items())]
+    compilers = [versions[program] for program in plan.compilers]
+    identity = (code.sha256, overlay.sha256, settings, compilers, target.toolchain)
+    key = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+    spec = BuildSpec(
+        key=key,
+        name=plan.name,
+        source=cache.add_tree(code),
+        overlay=cache.add_tree(overlay),
+        make=("make", "-f", _MAKEFILE, f"-j{target.build_jobs}", *settings),
+        probe=plan.wants_probe,
+    )
+    return spec, Build(key=key, source_sha256=code.sha256, compiler=compilers[0])

@@ -1,0 +1,89 @@
+"""From the raw output of a case's steps to its record."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from edgebench.darknet import failures, fidelity, output
+from edgebench.darknet.output import Output, Pass
+from edgebench.store.folder import StepResult
+from edgebench.store.job import CaseSpec, Job, Step
+from edgebench.store.records import Case, Counts, Launch, LayerPass, Outcome, Problem
+from edgebench.sweep import cautions
+from edgebench.sweep.matrix import NOT_RUN
+
+
+@dataclass
+class _Seen:
+    counts: Counts | None
+    build: Outcome | None = None
+    outputs: list[Output] = field(default_factory=list)
+    launches: list[Launch] = field(default_factory=list)
+    program: str | None = None
+
+
+def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
+    """The case as far as `results` go. The same results always give the same case."""
+    spec = job.cases.get(case.id)
+    if spec is None:
+        return case
+    seen = _Seen(spec.counts)
+    error = None
+    for step in job.steps_of(case.id):
+        if error or step.id not in results:
+            break
+        error = _take(step, results[step.id], case, spec, seen)
+
+    has_layers = any(launch.layer_passes for launch in seen.launches)
+    devices = [each.device for each in seen.outputs if each.device]
+    cached = seen.build.cached if seen.build else None
+    case = case.model_copy(
+        update={
+            "status": "failed" if error else "ok" if seen.launches else "skipped",
+            "error": error or (None if seen.launches else NOT_RUN),
+            "build": case.build and case.build.model_copy(update={"cached": cached}),
+            "device": devices[0] if devices else None,
+            "latency_source": seen.program,
+            "layer_timer": ("native" if spec.native_layers else "probe") if has_layers else None,
+            "counts": seen.counts,
+            "launches": tuple(seen.launches),
+        }
+    )
+    found = (
+        cautions.about(case, seen.build, seen.outputs) if seen.build and case.status == "ok" else ()
+    )
+    return case.model_copy(update={"warnings": found})
+
+
+def _take(
+    step: Step, result: StepResult, case: Case, spec: CaseSpec, seen: _Seen
+) -> Problem | None:
+    outcome, text = result.outcome, f"{result.stdout}\n{result.stderr}"
+    if step.kind == "build":
+        seen.build = outcome
+        return None if outcome.ok else failures.of_build(outcome, text)
+
+    parsed = output.parse(result.stdout, result.stderr)
+    if wrong := fidelity.observed(case.layers, spec.wrong_network_signs, parsed.outputs, text):
+        return wrong
+    if not outcome.ok or outcome.counts is None:
+        return failures.of_launch(outcome, text)
+
+    seen.outputs.append(parsed)
+    seen.counts = outcome.counts
+    if step.kind == "launch":
+        seen.program = outcome.program
+        launch = Launch(
+            passes_ms=tuple(each.total_ms for each in parsed.passes),
+            warmup=outcome.counts.warmup,
+            layer_passes=_layer_passes(parsed.probe_layer_passes, case),
+            peak_memory_kb=parsed.peak_memory_kb or outcome.peak_memory_kb,
+        )
+        seen.launches.append(launch)
+    elif step.kind == "layers":
+        warm = _layer_passes(parsed.passes[1 + outcome.counts.warmup :], case)
+        seen.launches[-1] = seen.launches[-1].model_copy(update={"layer_passes": warm})
+    return None
+
+
+def _layer_passes(passes: tuple[Pass, ...], case: Case) -> tuple[LayerPass, ...]:
+    return tuple(filter(None, (each.with_layers(len(case.layers)) for each in passes)))

@@ -1,0 +1,166 @@
+"""From a request to a recipe and the files that it names, all checked before any upload."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from edgebench.darknet import flags
+from edgebench.darknet.tree import Tree
+from edgebench.dialog import Dialog
+from edgebench.errors import InputError
+from edgebench.onboard.launches import HOME
+from edgebench.store.records import Recipe, SourceRef
+from edgebench.sweep import models, variants
+from edgebench.sweep.inputs import Inputs, unique_name
+from edgebench.sweep.models import Model
+from edgebench.sweep.request import DEFAULT_LAUNCHES, DEFAULT_MODEL, DEFAULT_TIMEOUT_S, Request
+from edgebench.sweep.supply import DISTRO, Supplier, durable_spec
+from edgebench.sweep.target import Target
+from edgebench.sweep.variants import Variant
+
+T = TypeVar("T")
+Axes = dict[str, tuple[str, ...]]
+
+_DEFAULTS = Recipe(
+    sources=(),
+    base_patches=(),
+    patches=(),
+    models=(),
+    sizes=(),
+    base_flags={},
+    flags={},
+    env={},
+    launches=DEFAULT_LAUNCHES,
+    passes=None,
+    warmup=None,
+    timer="auto",
+    timeout_s=DEFAULT_TIMEOUT_S,
+    seed=0,
+)
+
+
+@dataclass(frozen=True)
+class Materials:
+    recipe: Recipe
+    variants: tuple[Variant, ...]
+    models: tuple[Model, ...]
+    inputs: dict[str, bytes]
+
+
+def gather(request: Request, target: Target, supplier: Supplier, dialog: Dialog) -> Materials:
+    old = request.like.run().recipe if request.like else _DEFAULTS
+    inputs = Inputs(request.like)
+    base_patches = variants.read_patches(request.base_patches, old.base_patches, inputs)
+    patches = variants.read_patches(request.patches, old.patches, inputs)
+    if request.like and not request.sources:
+        sources = [(ref, supplier.source_again(ref)) for ref in old.sources]
+    else:
+        sources = _sources(request, target, supplier, dialog)
+    made = variants.make(sources, base_patches, patches, inputs)
+    darknets = [variant.darknet for variant in made.variants]
+    flags.check(request.flags, darknets)
+
+    if request.like and not request.models:
+        found = models.from_refs(old.models, supplier, inputs)
+    else:
+        trees = [darknet.tree for darknet in darknets]
+        found = models.from_specs(request.models or [DEFAULT_MODEL], trees, supplier, inputs)
+    for model in found:
+        models.check(model, darknets[0].fork, supplier.cache)
+
+    base_flags, axes = (old.base_flags, old.flags) if request.like else _profile_matrix(target)
+    if not request.like:
+        _check_profile(target, base_flags, {} if request.flags else axes, made.variants)
+    home = target.facts.home if target.facts else ""
+    recipe = Recipe(
+        sources=tuple(ref for ref, _ in sources),
+        base_patches=made.base_patches,
+        patches=made.patches,
+        models=tuple(model.ref for model in found),
+        sizes=request.sizes or old.sizes,
+        base_flags=base_flags,
+        flags=_without_home(request.flags, home) or axes,
+        env=_without_home(request.env, home) or old.env,
+        launches=_or(request.launches, old.launches),
+        passes=_or(request.passes, old.passes),
+        warmup=_or(request.warmup, old.warmup),
+        timer=_or(request.timer, old.timer),
+        timeout_s=_or(request.timeout_s, old.timeout_s),
+        seed=_or(request.seed, old.seed),
+    )
+    return Materials(recipe, made.variants, tuple(found), inputs.files)
+
+
+def _or(given: T | None, otherwise: T) -> T:
+    return otherwise if given is None else given
+
+
+def _profile_matrix(target: Target) -> tuple[dict[str, str], Axes]:
+    return target.profile.base_flags, target.profile.matrix
+
+
+def _check_profile(
+    target: Target, base: dict[str, str], matrix: Axes, made: tuple[Variant, ...]
+) -> None:
+    try:
+        for axes in ({name: (value,) for name, value in base.items()}, matrix):
+            flags.check(axes, [variant.darknet for variant in made])
+    except InputError as error:
+        raise InputError(
+            f"In the profile {target.profile.name}: {error.cause}", error.remedy
+        ) from error
+
+
+def _without_home(axes: Axes, home: str) -> Axes:
+    if len(home) < 2:
+        return axes
+    pattern = re.compile(rf"(?:^|(?<=[\s:=,])|(?<=-[IL])){re.escape(home)}(?=/|$)")
+    return {
+        name: tuple(pattern.sub(HOME, each) for each in values) for name, values in axes.items()
+    }
+
+
+def _sources(
+    request: Request, target: Target, supplier: Supplier, dialog: Dialog
+) -> list[tuple[SourceRef, Tree]]:
+    board = target.link.board
+    if not request.sources and not board.sources:
+        return [_default_source(request, target, supplier, dialog)]
+    start = Path() if request.sources else target.inventory.folder
+    sources: list[tuple[SourceRef, Tree]] = []
+    for spec in request.sources or board.sources:
+        ref, tree = supplier.source(spec, start)
+        if twin := next((each for each, _ in sources if each.sha256 == ref.sha256), None):
+            dialog.note(f"{ref.origin} is the same as {twin.name}, so it is swept once.")
+        else:
+            name = unique_name(ref.name, [each.name for each, _ in sources])
+            sources.append((ref.model_copy(update={"name": name}), tree))
+    return sources
+
+
+def _default_source(
+    request: Request, target: Target, supplier: Supplier, dialog: Dialog
+) -> tuple[SourceRef, Tree]:
+    """`distro` dates from 2018: it has no OpenCL, and does not build with today's cuDNN."""
+    base, matrix = _profile_matrix(target)
+    values = {name: (value,) for name, value in base.items()} | (request.flags or matrix)
+    needs = [
+        kind
+        for name, kind in (("GPU", "CUDA"), (flags.OPENCL, "OpenCL"))
+        if "1" in values.get(name, ())
+    ]
+    if not needs:
+        return supplier.source(DISTRO, Path())
+    board = target.link.board.name
+    cause = f"The matrix for {board} uses {' and '.join(needs)}, and it has no darknet source."
+    kinds = "a folder, an archive, a git URL, github:OWNER/NAME or board:PATH"
+    if not dialog.interactive:
+        raise InputError(cause, f"Name one with --source: {kinds}.")
+    dialog.note(cause)
+    spec = durable_spec(dialog.ask(f"Source ({kinds})").strip())
+    source = supplier.source(spec, Path())
+    if not request.dry_run:
+        target.inventory.update(board, {"sources": [spec]})
+        dialog.note(f"Saved as the source of {board} in {target.inventory.path}")
+    return source

@@ -1,0 +1,122 @@
+"""Sources x flags x models x sizes x environment, as a list of cases."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from edgebench import notation
+from edgebench.darknet import fidelity, flags, network
+from edgebench.darknet.cache import Cache
+from edgebench.darknet.cfg import Cfg
+from edgebench.darknet.flags import Hardware
+from edgebench.darknet.forks import Fork
+from edgebench.darknet.network import Network
+from edgebench.errors import InputError
+from edgebench.store.records import Case, Problem, Timer
+from edgebench.sweep import models
+from edgebench.sweep.builds import BuildPlan
+from edgebench.sweep.materials import Materials
+from edgebench.sweep.models import Model
+
+MAX_CASES = 2000
+NOT_RUN = Problem(
+    code="not-run",
+    cause="The run has not reached this case.",
+    remedy="`edgebench resume` goes on with it.",
+)
+
+
+@dataclass(frozen=True)
+class Work:
+    """What it takes to run a case."""
+
+    build: BuildPlan
+    model: Model
+    cfg: Cfg
+    network: Network
+    native_layers: bool
+
+
+@dataclass(frozen=True)
+class Planned:
+    case: Case
+    work: Work | None  # None where the case's fate is known beforehand
+
+
+def expand(materials: Materials, hardware: Hardware, cache: Cache) -> list[Planned]:
+    recipe = materials.recipe
+    axes = [materials.variants, materials.models, *recipe.flags.values(), *recipe.env.values()]
+    count = math.prod(map(len, axes)) * max(1, len(recipe.sizes))
+    if count > MAX_CASES:
+        raise InputError(f"That matrix has {count:,} cases.", f"Keep it to {MAX_CASES:,}.")
+
+    planned: list[Planned] = []
+    sized = [
+        (model, model.cfg.resized(*notation.parse_size(size)))
+        for model in materials.models
+        for size in recipe.sizes or [notation.size_text(*model.cfg.size)]
+    ]
+    for (model, cfg), variant, chosen, env in itertools.product(
+        sized, materials.variants, _combinations(recipe.flags), _combinations(recipe.env)
+    ):
+        darknet = variant.darknet
+        configuration = flags.configure(darknet, recipe.base_flags, chosen, hardware)
+        words = [variant.name] * (len(materials.variants) > 1) + list(_settings(chosen))
+        build = BuildPlan(" ".join([variant.name, *_settings(chosen)]), darknet, configuration)
+        built, bad_size = _network(model, cfg, darknet.fork, cache)
+        native, no_timer = _layer_timer(build, recipe.timer)
+        skip = configuration.obstacle or bad_size or no_timer
+        failure = None if skip else fidelity.foreseen(built, darknet.fork)
+        size = notation.size_text(*cfg.size)
+        case = Case(
+            id=f"case{len(planned) + 1}",
+            name=" ".join([model.ref.name, size, *words, *_settings(env)]),
+            source=variant.name,
+            patch=variant.patch,
+            fork=darknet.fork.name,
+            model=model.ref.name,
+            model_id=built.id,
+            size=size,
+            flags=configuration.flags,
+            env=env,
+            status="failed" if failure else "skipped",
+            error=skip or failure or NOT_RUN,
+            layers=() if bad_size else built.layers,
+        )
+        planned.append(
+            Planned(case, None if skip or failure else Work(build, model, cfg, built, native))
+        )
+    return planned
+
+
+def _combinations(axes: Mapping[str, tuple[str, ...]]) -> list[dict[str, str]]:
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _settings(values: Mapping[str, str]) -> Iterator[str]:
+    return (f"{name}={value}" for name, value in values.items())
+
+
+def _network(model: Model, cfg: Cfg, fork: Fork, cache: Cache) -> tuple[Network, Problem | None]:
+    """The network at this size, or at its own size with the reason why this one will not do."""
+    try:
+        return models.check(model, fork, cache, network.build(cfg)), None
+    except InputError as error:
+        return network.build(model.cfg), Problem(
+            code="impossible-size",
+            cause=f"The model does not work at {notation.size_text(*cfg.size)}: {error.cause}",
+            remedy="Most detectors need multiples of 32. Connected layers' weights fit one size.",
+        )
+
+
+def _layer_timer(build: BuildPlan, timer: Timer) -> tuple[bool, Problem | None]:
+    """Whether darknet's own timer is to be used. On a CPU build it prints nothing."""
+    available = build.configuration.uses_cuda and build.darknet.has_benchmark_layers
+    if timer == "native" and not available:
+        return False, Problem(
+            code="no-native-timer",
+            cause="--timer native needs a CUDA build of a tree that has -benchmark_layers.",
+            remedy="Use --timer auto: the probe times the layers of any build.",
+        )
+    return available and timer != "probe", None

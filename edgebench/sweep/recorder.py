@@ -1,0 +1,62 @@
+"""Keeping a run's folder up to date as its steps come in."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from edgebench.store.folder import RunFolder, StepResult
+from edgebench.store.job import Step
+from edgebench.store.records import Case, Outcome, RunStatus
+from edgebench.sweep import collect
+
+
+class Recorder:
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder = folder
+        self.run = folder.run()
+        self.job = folder.job()
+        self._results = {result.outcome.step: result for result in folder.results()}
+        self._assemble(
+            self.run.cases
+        )  # the cases may be a step behind, if the last writer was killed
+
+    @property
+    def outcomes(self) -> tuple[Outcome, ...]:
+        return tuple(result.outcome for result in self._results.values())
+
+    @property
+    def next_step(self) -> Step | None:
+        done = len(self._results)
+        return self.job.steps[done] if done < len(self.job.steps) else None
+
+    def cases_of(self, step: Step) -> list[Case]:
+        ids = {spec.id for spec in self.job.cases.values() if step.target in (spec.id, spec.build)}
+        return [case for case in self.run.cases if case.id in ids]
+
+    def add(self, step: Step, result: StepResult) -> None:
+        self._folder.save_logs(result)
+        self._results[step.id] = result
+        self._assemble(self.cases_of(step))
+        self.run = self._folder.save(self.run, self.outcomes)
+
+    def reopen(self) -> None:
+        self._set_status("running", None)
+
+    def close(self) -> None:
+        self._assemble(self.run.cases)
+        some_ok = any(case.status == "ok" for case in self.run.cases)
+        status: RunStatus = "partial" if self.next_step else "complete" if some_ok else "failed"
+        self._set_status(status, datetime.now(UTC))
+
+    def _assemble(self, stale: Sequence[Case]) -> None:
+        fresh = {case.id: collect.assemble(case, self.job, self._results) for case in stale}
+        cases = tuple(fresh.get(case.id, case) for case in self.run.cases)
+        self.run = self.run.model_copy(update={"cases": cases})
+
+    def _set_status(self, status: RunStatus, stopped_at: datetime | None) -> None:
+        manifest = self.run.manifest
+        devices = [case.device for case in self.run.cases if case.device]
+        gpu = manifest.environment.gpu or next(iter(devices), None)  # JetPack 4 has no nvidia-smi
+        environment = manifest.environment.model_copy(update={"gpu": gpu})
+        changes = {"status": status, "stopped_at": stopped_at, "environment": environment}
+        run = self.run.model_copy(update={"manifest": manifest.model_copy(update=changes)})
+        self.run = self._folder.save(run, self.outcomes)

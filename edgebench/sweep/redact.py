@@ -1,0 +1,28 @@
+"""Keeping user names, home paths and addresses out of stored logs."""
+
+import re
+from pathlib import Path
+
+from edgebench import places
+from edgebench.boards.link import Link
+
+
+class Redactor:
+    def __init__(self, link: Link) -> None:
+        board, facts = link.board, link.facts
+        homes = {home.rstrip("/") for home in (facts.home, str(Path.home()))} - {""}
+        self._rules = [
+            (rf"{re.escape(home)}(?![\w.-])", "~") for home in sorted(homes, key=len)[::-1]
+        ]
+        # Only inside a path: a user may be called `nvidia`, `jetson` or `darknet`.
+        for user in {facts.user, places.local_user()} - {""}:
+            self._rules.append(
+                (rf"(/home/|/media/|/Users/){re.escape(user)}(?![\w.-])", r"\1$USER")
+            )
+        if board.host and re.search("[.:]", board.host):
+            self._rules.append((rf"(?<![\w.]){re.escape(board.host)}(?!\w|\.\w)", "[address]"))
+
+    def __call__(self, text: str) -> str:
+        for pattern, replacement in self._rules:
+            text = re.sub(pattern, replacement, text)
+        return text

@@ -1,0 +1,31 @@
+"""A sweep as the user asks for it. What is left empty comes from `--like`, or from defaults."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edgebench.store.folder import RunFolder
+from edgebench.store.records import Timer
+
+DEFAULT_MODEL = "yolov3-tiny"
+DEFAULT_LAUNCHES = 5
+DEFAULT_TIMEOUT_S = 600.0
+
+
+@dataclass(frozen=True)
+class Request:
+    sources: tuple[str, ...] = ()
+    base_patches: tuple[Path, ...] = ()
+    patches: tuple[Path, ...] = ()
+    models: tuple[str, ...] = ()
+    sizes: tuple[str, ...] = ()
+    flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    env: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    launches: int | None = None
+    passes: int | None = None
+    warmup: int | None = None
+    timer: Timer | None = None
+    timeout_s: float | None = None
+    seed: int | None = None
+    label: str | None = None
+    like: RunFolder | None = None
+    dry_run: bool = False
