@@ -19,6 +19,10 @@ _ALIASES = {
     "silence": "empty",
 }
 _FILE_KEYS = ("tree", "map")
+_SHAPING_KEYS = {
+    *("width", "height", "channels", "filters", "size", "stride", "pad", "padding", "groups"),
+    *("activation", "batch_normalize", "layers", "from", "classes", "mask", "num"),
+}
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,10 @@ def parse(text: str, name: str) -> Cfg:
             options = {}
             sections.append(Section(_ALIASES.get(header[1], header[1]), options, where))
         elif sections and (option := re.fullmatch(r"(\w+)=(.*)", line)):
+            if option[1].lower() in _SHAPING_KEYS and not option[1].islower():
+                raise InputError(
+                    f"{where}: darknet would ignore this line; write {option[1]} as {option[1].lower()}."
+                )
             if option[2]:
                 options.setdefault(option[1], option[2])
         elif line:

@@ -88,6 +88,12 @@ _KNOWN = (
         "Install libopencv-dev, or use OPENCV=0: the forward pass does not use it.",
     ),
     _Known(
+        "opencv-required",
+        r"undefined reference to .avg_predictions",
+        "This tree does not link without OpenCV.",
+        "Install libopencv-dev on the board, and add --flag OPENCV=1.",
+    ),
+    _Known(
         "opencv4-unsupported",
         r"error.*(?:IplImage|CV_CAP_PROP_|CV_WND_)",
         "This tree uses a C API that OpenCV 4 removed.",
@@ -205,7 +211,7 @@ def of_build(outcome: Outcome, text: str) -> Problem:
         or in_text(f"{text}\n{outcome.os_error or ''}")
         or Problem(
             code="build-failed",
-            cause=f"The build failed: {outcome.os_error or _telling_lines(text)}",
+            cause=f"The build failed: {outcome.os_error or _telling_lines(text)}.",
             remedy="`edgebench logs` has the compiler's whole output.",
         )
     )
@@ -235,7 +241,7 @@ def of_launch(outcome: Outcome, text: str) -> Problem:
     lines = outcome.os_error or _telling_lines(text, last_resort=not outcome.signal)
     return Problem(
         code=code,
-        cause=f"darknet {ended}" + (f": {lines}" if lines else "."),
+        cause=f"darknet {ended}" + (f": {lines}." if lines else "."),
         remedy="`edgebench logs` has its whole output.",
     )
 
@@ -260,4 +266,4 @@ def _telling_lines(text: str, last_resort: bool = True) -> str:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     # A compiler's command line says "error" too, in -Wfatal-errors.
     telling = [line for line in lines if _TELLING_LINE.search(line) and "-Wfatal-e" not in line]
-    return " | ".join(line[:200] for line in telling[:2] or lines[-1:] * last_resort)
+    return " | ".join(line[:200].rstrip(".") for line in telling[:2] or lines[-1:] * last_resort)

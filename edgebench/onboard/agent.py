@@ -34,7 +34,7 @@ class Agent:
 
     def versions(self, programs: List[str]) -> Json:
         env = toolchain.environment()
-        return {name: survey.output_of([name, "--version"], env) for name in programs}
+        return {p: survey.output_of([toolchain.with_home(p), "--version"], env) for p in programs}
 
     def read_tree(self, path: str) -> Json:
         root = Path(path)

@@ -13,7 +13,6 @@ from .workspace import JobFolder, Json, Workspace
 CFG = "model.cfg"
 WEIGHTS = "model.weights"
 IMAGE = "input.png"
-HOME = "$(HOME)"  # stands for the home folder, whose path is never stored
 _TRIAL = {"warmup": 0, "passes": 1, "layer_passes": 0}
 _PASS = re.compile(r"^edgebench-probe pass ([\d.]+)|Predicted in ([\d.]+) (m?)", re.M)
 
@@ -44,7 +43,7 @@ def launch(
     stdout, stderr = (folder.output(step["id"], stream) for stream in ("stdout", "stderr"))
     cwd = _prepare(workspace, folder, case)
     env = toolchain.environment()
-    env.update({name: text.replace(HOME, str(Path.home())) for name, text in case["env"].items()})
+    env.update({name: toolchain.with_home(text) for name, text in case["env"].items()})
     timeout_s = case["timeout_s"]
     with tempfile.TemporaryFile(dir=str(cwd)) as paths:
         paths.write((IMAGE + "\n").encode() * expected)  # darknet makes a pass for each line

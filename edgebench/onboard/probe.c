@@ -86,9 +86,6 @@ static void open_device(void)
         printf(REPORT "device %s", device.name);
         printf(REPORT "compute_capability %d.%d", device.major, device.minor);
     }
-#ifdef CUDNN
-    printf(REPORT "cudnn %lu", (unsigned long)cudnnGetVersion());
-#endif
 #elif defined(ON_OPENCL)
     static int first_device[1] = {0};
     char name[256] = "";

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 from typing import Dict, List, Optional
 
+HOME = "$(HOME)"  # stands for the home folder, whose path is never stored; make knows it too
 # These decide which headers and libraries a build finds, so they are part of its cache key.
 SEARCH_PATHS = (
     "CPATH",
@@ -27,6 +28,10 @@ _INHERITED = (
     "OCL_ICD_VENDORS",
     *SEARCH_PATHS,
 )
+
+
+def with_home(text: str) -> str:
+    return text.replace(HOME, str(Path.home()))
 
 
 def find_nvcc(prefix: str = "/usr/local") -> Optional[str]:

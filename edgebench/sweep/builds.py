@@ -9,6 +9,7 @@ from edgebench.darknet.cache import Cache
 from edgebench.darknet.flags import Configuration
 from edgebench.darknet.forks import Darknet
 from edgebench.darknet.tree import Tree
+from edgebench.onboard.toolchain import HOME
 from edgebench.store.job import BuildSpec
 from edgebench.store.records import Build
 from edgebench.sweep.target import Target
@@ -54,7 +55,9 @@ class BuildPlan:
 
 
 def _program(command: str) -> str | None:
-    return next((word for word in command.split() if word != "ccache" and "$" not in word), None)
+    """None for one that only make could spell out."""
+    words = (word for word in command.split() if word != "ccache")
+    return next((word for word in words if "$" not in word.replace(HOME, "")), None)
 
 
 def specify(

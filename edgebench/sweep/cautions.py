@@ -21,7 +21,7 @@ def _flags(case: Case, build: Outcome, outputs: Sequence[Output]) -> Iterator[tu
     if case.flags.get("OPENMP") == "1" and not build.openmp:
         yield (
             "flag-no-effect",
-            "OPENMP=1 did nothing: the program has no OpenMP code, and runs on one core. The "
+            "OPENMP=1 did nothing: the program has no OpenMP code. The "
             "Makefile must pass -fopenmp (sowson's says -openmp); mend it with --base-patch.",
         )
     if case.flags.get("GPU") == "1" and case.latency_source == "probe" and not case.device:

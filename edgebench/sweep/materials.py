@@ -9,7 +9,7 @@ from edgebench.darknet import flags
 from edgebench.darknet.tree import Tree
 from edgebench.dialog import Dialog
 from edgebench.errors import InputError
-from edgebench.onboard.launches import HOME
+from edgebench.onboard.toolchain import HOME
 from edgebench.store.records import Recipe, SourceRef
 from edgebench.sweep import models, variants
 from edgebench.sweep.inputs import Inputs, unique_name

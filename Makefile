@@ -1,0 +1,23 @@
+BIN = .venv/bin
+
+.PHONY: demo test lint setup setup-test wheel
+
+demo: setup  ## Sweep this machine.
+	$(BIN)/edgebench sweep --board local --source distro --model yolov3-tiny --flag OPENMP=0,1 --label demo
+
+test: lint  ## Run every check.
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+lint: setup-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+setup:
+	@sh scripts/setup.sh
+
+setup-test:
+	@sh scripts/setup.sh test
+
+wheel: setup-test
+	$(BIN)/python -m build

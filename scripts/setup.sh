@@ -1,0 +1,78 @@
+#!/bin/sh
+# Sets up .venv; with the argument `test`, also the tools that the tests need, in .tools.
+# Root is used only to install a compiler, or a new enough Python, where there is none.
+set -eu
+cd "$(dirname "$0")/.."
+tools=$PWD/.tools
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+install_as_root() {
+    have apt-get || { echo "Install these first: $*" >&2; exit 1; }
+    echo "Installing $* (this needs root)"
+    sudo=; [ "$(id -u)" = 0 ] || sudo=sudo
+    $sudo apt-get -qq update || true
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "$@"
+}
+
+# Unpacks packages, and those that they need and the machine lacks, under .tools/root.
+unpack() {
+    echo "Unpacking $* into .tools"
+    mkdir -p "$tools/apt/lists/partial" "$tools/apt/cache/archives/partial"
+    cat >"$tools/apt/apt.conf" <<CONF
+Dir::State::Lists "$tools/apt/lists";
+Dir::Cache "$tools/apt/cache";
+Debug::NoLocking "true";
+APT::Sandbox::User "$(id -un)";
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+CONF
+    apt-get -qq -c "$tools/apt/apt.conf" update || true  # one dead repository need not matter
+    apt-get -qq -c "$tools/apt/apt.conf" install --download-only --reinstall \
+        --no-install-recommends "$@" >/dev/null
+    for package in "$tools"/apt/cache/archives/*.deb; do dpkg -x "$package" "$tools/root"; done
+    rm -rf "$tools/apt"
+}
+
+find_python() {
+    for name in python3 python3.14 python3.13 python3.12 python3.11; do
+        if "$name" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$name"
+            return
+        fi
+    done
+}
+
+make_venv() {
+    if [ -z "$(find_python)" ]; then
+        if have python3; then install_as_root python3.11; else install_as_root python3; fi
+    fi
+    python=$(find_python)
+    [ -n "$python" ] || { echo "edgebench needs Python 3.11 or later." >&2; exit 1; }
+    if "$python" -c 'import ensurepip' 2>/dev/null; then
+        "$python" -m venv --clear .venv
+    else  # Debian and Ubuntu keep ensurepip in a package of its own
+        unpack python3-pip-whl
+        "$python" -m venv --clear --without-pip .venv
+        pip=$(ls "$tools"/root/usr/share/python-wheels/pip-*.whl)
+        .venv/bin/python "$pip/pip" install --quiet "$pip"
+    fi
+}
+
+{ have gcc && have g++; } || install_as_root build-essential
+.venv/bin/python -m pip --version >/dev/null 2>&1 || make_venv
+
+wanted=.; stamp=.venv/installed
+if [ "${1:-}" = test ]; then wanted='.[dev]'; stamp=.venv/installed-dev; fi
+if ! cmp -s pyproject.toml "$stamp"; then
+    echo "Installing edgebench into .venv"
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable "$wanted"
+    cp pyproject.toml "$stamp"
+fi
+
+if [ "${1:-}" = test ] && have apt-get && [ ! -e "$tools/ready" ]; then
+    # Unpacked and not installed: installing openssh-server would open this machine to the network.
+    # shellcheck disable=SC2046
+    unpack openssh-server openssh-client libnss-wrapper openssl $(have git || echo git)
+    touch "$tools/ready"
+fi

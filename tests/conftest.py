@@ -1,0 +1,60 @@
+import pytest
+from hypothesis import settings
+
+from edgebench.darknet import distro
+from edgebench.darknet.cache import Cache
+from edgebench.errors import InputError
+from edgebench.store.records import Origin
+from tests.support import tools
+from tests.support.lab import Lab, make_standin
+from tests.support.sshd import Sshd
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=150, deadline=None, database=None
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    made = Lab(tmp_path, monkeypatch)
+    yield made
+    for process in made.started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def standin(lab):
+    return make_standin(lab.cwd / "darknet")
+
+
+@pytest.fixture
+def new_sshd(tmp_path):
+    servers = []
+
+    def start(**options):
+        servers.append(Sshd(tmp_path / f"sshd{len(servers)}", **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def server(new_sshd):
+    return new_sshd()
+
+
+@pytest.fixture(scope="session")
+def debian_darknet():
+    """The origin and tree of the distribution's darknet, downloaded once for a checkout."""
+    cache = Cache(tools.PROJECT / ".tools" / "cache")
+    if not cache.recall("distro"):
+        try:
+            version, tree = distro.fetch()
+        except InputError as error:
+            tools.unavailable(f"the darknet source package ({error})")
+        cache.remember("distro", Origin(kind="distro", revision=version), tree)
+    return cache.recall("distro")

@@ -1,0 +1,118 @@
+import json
+
+import pytest
+
+from edgebench.darknet import failures, output
+from edgebench.store.records import Outcome
+from tests.support.tools import SHARED, needs_shared
+
+PASS = """
+ {0}layer 0 - type: 0 - 4.500000 ms - avg_time 99.000000 ms
+
+ bw-layer 0 - type: 0 - 77.000000 ms - avg_time 77.000000 ms
+ {0}layer 1 - type: 28 - 0.250000 ms - avg_time 98.000000 ms
+Sorted by time (forward):
+0 - {1}layer 1 - type: 28 - avg_time 98.000000 ms
+input.png: Predicted in 5.000000 milli-seconds.
+"""
+
+
+@pytest.mark.parametrize("spelling", [("fw-", "fw-sort-"), ("", "")])
+def test_benchmark_layers(spelling):
+    passes = output.parse(PASS.format(*spelling) * 2, "").passes
+    assert [(each.total_ms, each.layers_ms) for each in passes] == [(5, {0: 4.5, 1: 0.25})] * 2
+    assert passes[0].with_layers(2).layers_ms == (4.5, 0.25)
+    assert passes[0].with_layers(3) is None
+
+
+def test_all_zeros_are_no_measurement():
+    assert output.Pass(5, {0: 0, 1: 0}).with_layers(2) is None
+
+
+def test_seconds():
+    assert output.parse("a.jpg: Predicted in 0.25 seconds.", "").passes[0].total_ms == 250
+
+
+@pytest.mark.parametrize(("mean", "finite"), [("0.5", True), ("-nan", False), ("inf", False)])
+def test_the_mean_output(mean, finite):
+    assert output.parse(f"edgebench-probe mean_output {mean}\n", "").output_finite == finite
+
+
+@needs_shared
+def test_a_published_benchmark_layers_log():
+    name = "logs/constructed_benchmark_layers.txt"
+    (entry,) = (e for e in json.loads((SHARED / "index.json").read_text()) if e["file"] == name)
+    parsed = output.parse((SHARED / name).read_text(), "")
+    assert [each.total_ms for each in parsed.passes] == entry["expect"]["latencies_ms"]
+    assert [each.with_layers(38).layers_ms[0] for each in parsed.passes[:2]] == [3.828125, 0.437191]
+    assert (parsed.device, parsed.compute_capability) == ("NVIDIA Tegra X1", "5.3")
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("as: cannot write x.o: No space left on device", "disk-full"),
+        ("gcc: fatal error: Killed signal terminated program cc1", "compiler-killed"),
+        ("/bin/sh: 1: nvcc: not found", "nvcc-missing"),
+        ("make: nvcc: No such file or directory", "nvcc-missing"),
+        ("make: g++: Command not found", "tool-missing"),
+        ("make: No such file or directory", "tool-missing"),
+        ("c.c:9: error: 'CUDNN_CONVOLUTION_FWD_PREFER_FASTEST' undeclared", "cudnn8-api-removed"),
+        ("undefined reference to `cudaThreadSynchronize'", "cuda13-api-removed"),
+        ("fatal error: cuda_runtime.h: No such file or directory", "cuda-missing"),
+        ("nvcc fatal   : Unsupported gpu architecture 'compute_53'", "cuda-arch-unsupported"),
+        ("fatal error: clBLAS.h: No such file or directory", "opencl-missing"),
+        ("/usr/bin/ld: cannot find -lz: No such file or directory\n", "library-missing"),
+        ("CUDA Error: out of memory: Success", "gpu-out-of-memory"),
+        ("CUDA Error: the launch timed out and was terminated", "cuda-launch-timeout"),
+        ("opencl_init: Could not create context.", "no-opencl-device"),
+        ("opencl gemm_kernel error: CL_OUT_OF_RESOURCES", "opencl-error"),
+    ],
+)
+def test_known_causes(text, code):
+    assert failures.in_text(text).code == code
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("build_cannot_find_lcuda_jetson", "cuda-missing"),
+        ("build_cublas_undefined_reference", "cuda-libraries-mismatched"),
+        ("build_cudnn8_api_removed", "cudnn8-api-removed"),
+        ("build_cudnn_h_missing", "cudnn-missing"),
+        ("build_nvcc_not_found_nano", "nvcc-missing"),
+        ("build_opencv4_iplimage", "opencv4-unsupported"),
+        ("build_opencv_not_found", "opencv-missing"),
+        ("build_unsupported_compute_30", "cuda-arch-unsupported"),
+        ("run_cuda_oom_alexeyab", "gpu-out-of-memory"),
+        ("run_cudnn_bad_param", "cudnn-error"),
+        ("run_names_file_missing", "file-missing"),
+        ("run_no_cuda_device", "no-cuda-device"),
+        ("run_no_kernel_image_es_locale", "cuda-arch-mismatch"),
+        ("run_shared_library_missing", "library-missing"),
+    ],
+)
+def test_published_failures(name, code):
+    assert failures.in_text((SHARED / "failures" / f"{name}.txt").read_text()).code == code
+
+
+@pytest.mark.parametrize(
+    ("counted", "code", "words"),
+    [
+        (True, "out-of-memory", "killed, by the kernel"),
+        (None, "out-of-memory", "most likely"),
+        (False, "killed", "no out-of-memory kill"),
+    ],
+)
+def test_sigkill_is_blamed_on_memory_only_as_far_as_is_known(counted, code, words):
+    outcome = Outcome(step="s", ok=False, seconds=1, signal="SIGKILL", oom_killed=counted)
+    problem = failures.of_launch(outcome, "")
+    assert problem.code == code
+    assert words in problem.cause
+
+
+def test_an_unknown_build_failure_shows_the_line_that_matters():
+    text = "gcc -Wfatal-errors -c a.c\na.c:3: warning: unused\na.c:9: error: expected ';'\n"
+    problem = failures.of_build(Outcome(step="s", ok=False, seconds=1, exit_code=2), text)
+    assert problem.cause == "The build failed: a.c:9: error: expected ';'."

@@ -1,0 +1,13 @@
+#pragma once
+
+#define LAYERS 4
+enum { CONVOLUTIONAL, MAXPOOL, YOLO, COST };
+
+extern int gpu_index;
+extern const double planted_ms[LAYERS];
+
+void read_size(const char *cfg, int *w, int *h, int outputs[LAYERS]);
+void begin_pass(void);
+void do_layer(int index);
+void drain_device(void);
+double clock_ms(void);

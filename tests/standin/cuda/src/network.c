@@ -1,0 +1,63 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "parser.h"
+
+void cuda_set_device(int index) {}
+const char *cudaGetErrorString(cudaError_t status) { return "none"; }
+
+cudaError_t cudaDeviceSynchronize(void)
+{
+    drain_device();
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *device, int index)
+{
+    *device = (struct cudaDeviceProp){"Stand-in GPU", 5, 3};
+    return cudaSuccess;
+}
+
+static void forward(layer l, network_state state) { do_layer(state.index); }
+
+network parse_network_cfg_custom(char *filename, int batch, int time_steps)
+{
+    int outputs[LAYERS];
+    network net = {LAYERS, 0, 0, 3, 0, calloc(LAYERS, sizeof(layer))};
+#ifdef GPU
+    fprintf(stderr, " 0 : compute_capability = 530, cudnn_half = 0, GPU: Stand-in GPU \n");
+#endif
+    read_size(filename, &net.w, &net.h, outputs);
+#pragma omp parallel for
+    for (int i = 0; i < LAYERS; ++i) {
+        net.layers[i].outputs = outputs[i];
+        net.layers[i].output = calloc(outputs[i], sizeof(float));
+        net.layers[i].forward = net.layers[i].forward_gpu = forward;
+    }
+    return net;
+}
+
+void load_weights(network *net, char *filename) { fclose(fopen(filename, "rb")); }
+
+float *network_predict(network net, float *input)
+{
+    static double average_ms[LAYERS];
+    int timed = net.benchmark_layers && gpu_index >= 0;
+    begin_pass();
+    if (timed) drain_device();
+    for (int i = 0; i < net.n; ++i) {
+        layer l = net.layers[i];
+        double start_ms = clock_ms();
+        (gpu_index >= 0 ? l.forward_gpu : l.forward)(l, (network_state){i});
+        if (!timed) continue;
+        if (getenv("STANDIN_SLOW_TIMER")) do_layer(i);
+        drain_device();
+        double ms = clock_ms() - start_ms;
+        average_ms[i] = average_ms[i] ? 0.9 * average_ms[i] + 0.1 * ms : ms;
+        printf("\n fw-layer %d - type: 17 - %f ms - avg_time %f ms \n", i, ms, average_ms[i]);
+    }
+    if (timed) printf("\n\nSorted by time (forward):\n");
+    for (int i = 0; timed && i < net.n; ++i)
+        printf("%d - fw-sort-layer %d - type: 17 - avg_time %f ms \n", i, i, average_ms[i]);
+    return net.layers[net.n - 1].output;
+}

@@ -1,0 +1,23 @@
+#pragma once
+#include "engine.h"
+
+typedef struct { int index; } network_state;
+typedef struct layer {
+    int type, outputs;
+    float *output;
+#ifdef CUDNN /* a probe compiled with other defines than the build would misread what follows */
+    char descriptors[40];
+#endif
+    void (*forward)(struct layer, network_state);
+    void (*forward_gpu)(struct layer, network_state);
+} layer;
+typedef struct { int n, w, h, c, benchmark_layers; layer *layers; } network;
+
+float *network_predict(network net, float *input);
+
+typedef enum { cudaSuccess } cudaError_t;
+struct cudaDeviceProp { const char *name; int major, minor; };
+void cuda_set_device(int index);
+cudaError_t cudaDeviceSynchronize(void);
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *device, int index);
+const char *cudaGetErrorString(cudaError_t status);

@@ -1,0 +1,136 @@
+"""The runner needs no controller, and leaves nothing behind."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.support import tools
+from tests.support.sshd import Relay
+
+
+class Gate:
+    """Holds each launch until it is opened."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir()
+        self.options = ("--env", f"STANDIN_GATE={folder}", "--flag", "OPENMP=0")
+        self.options += ("--launches", 3, "--passes", 1, "--label", "held")
+
+    def pids(self):
+        return [int(path.stem) for path in self.folder.glob("*.pid")]
+
+    def waiting(self):
+        return tools.wait_for(lambda: list(filter(tools.is_running, self.pids())), "a launch")[0]
+
+    def open(self):
+        (self.folder / "open").touch()
+
+
+@pytest.fixture
+def gate(lab, server, standin, tmp_path):
+    lab.add_board("pi", server, sources=[str(standin)])
+    made = Gate(tmp_path / "gate")
+    yield made
+    made.open()
+
+
+def parent(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+
+
+def launches(run):
+    return run["status"], len(run["cases"][0]["launches"])
+
+
+def test_the_board_carries_on_without_its_controller(lab, gate):
+    controller = lab.start("sweep", "--board", "pi", *gate.options)
+    runner = parent(gate.waiting())
+    controller.kill()
+    controller.wait()
+    gate.open()
+    tools.wait_for(lambda: not tools.is_running(runner), "the runner to finish")
+    assert len(gate.pids()) == 3
+
+    assert lab.run("list", "--json").json[0]["status"] == "running"
+    assert "Keeping the results" in lab.run("board", "clean", "pi").err
+    assert launches(lab.run("resume", "held", "--json").json) == ("complete", 3)
+    assert len(gate.pids()) == 3
+
+
+def test_a_cut_link_is_mended(lab, server, standin, gate):
+    relay = Relay(server.port)
+    lab.add_board("pi", server, port=relay.port, sources=[str(standin)])
+    controller = lab.start("sweep", "--board", "pi", "--json", *gate.options)
+    gate.waiting()
+    assert any("build darknet" in line for line in controller.stderr)
+    relay.cut()
+    assert any("Reconnected" in line for line in controller.stderr)
+    gate.open()
+    assert launches(json.loads(controller.communicate()[0])) == ("complete", 3)
+    relay.close()
+
+
+def test_a_killed_runner_leaves_no_orphan_and_can_be_resumed(lab, gate):
+    lab.run("sweep", "--board", "pi", "--detach", *gate.options)
+    launch = gate.waiting()
+    os.kill(parent(launch), signal.SIGKILL)
+    tools.wait_for(lambda: not tools.is_running(launch), "the guardian to kill the launch")
+    assert launches(lab.run("cancel", "held", "--json").json) == ("partial", 0)
+    gate.open()
+    assert launches(lab.run("resume", "held", "--json").json) == ("complete", 3)
+
+
+def test_ctrl_c_stops_the_board_and_keeps_what_is_done(lab, gate, tmp_path):
+    # With this seed, the case without a gate comes first.
+    controller = lab.start("sweep", "--board", "pi", *gate.options, "--env", "STANDIN_GATE=")
+    launch = gate.waiting()
+    assert any("launch 1/3" in line for line in controller.stderr)
+    controller.send_signal(signal.SIGINT)
+    out, err = controller.communicate()
+    assert controller.returncode == 130
+    assert "partial" in out
+    assert "Traceback" not in err
+    assert not tools.is_running(launch)
+
+    before = lab.run("show", "latest", "--json").json["cases"]
+    assert [(case["status"], len(case["launches"])) for case in before] == [
+        ("skipped", 0),
+        ("ok", 1),
+    ]
+    lab.run("board", "clean", "pi")
+    gate.open()
+    after = lab.run("resume", "held", "--json").json
+    assert [len(case["launches"]) for case in after["cases"]] == [3, 3]
+
+
+def test_a_second_sweep_is_told_who_has_the_board(lab, gate):
+    first = lab.sweep("--detach", *gate.options, board="pi")
+    gate.waiting()
+    for command in (("sweep", "--board", "pi"), ("board", "clean", "pi")):
+        assert f"busy with run {first['id']}" in lab.refused(*command, code=3)
+    assert len(lab.run("list", "--json").json) == 1
+    lab.run("cancel", first["id"])
+    assert lab.sweep("--launches", 1, board="pi")["status"] == "complete"
+
+
+def test_another_firmware_is_not_mixed_into_a_run(lab, gate):
+    run = lab.sweep("--detach", *gate.options, board="pi")
+    lab.run("cancel", "held")
+    manifest = lab.results / run["id"] / "manifest.json"
+    stored = json.loads(manifest.read_text())
+    stored["environment"]["kernel"] = "4.9.140-tegra"
+    manifest.write_text(json.dumps(stored))
+    assert "kernel 4.9.140-tegra is now" in lab.refused("resume", "held", code=3)
+
+
+def test_a_finished_run_is_never_rewritten(lab, gate):
+    gate.open()
+    lab.sweep(*gate.options, board="pi")
+    stored = lab.stored_text()
+    for command in ("resume", "cancel"):
+        assert "finished already" in lab.run(command, "held").err
+    assert lab.stored_text() == stored

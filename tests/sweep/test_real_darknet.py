@@ -1,0 +1,129 @@
+"""The distribution's darknet, through a real sshd. One board serves all, so builds are shared."""
+
+import math
+import re
+
+import pytest
+
+from edgebench.darknet.cache import Cache
+from tests.support.lab import QUICK, by_flag, codes
+from tests.support.sshd import Sshd
+
+pytestmark = pytest.mark.xdist_group("real-darknet")
+
+SMALL = """\
+[net]
+width=32
+height=32
+channels=3
+[convolutional]
+filters=8
+size=3
+pad=1
+activation=leaky
+{}
+[avgpool]
+[softmax]
+"""
+DELAY = """\
+--- a/src/maxpool_layer.c
++++ b/src/maxpool_layer.c
+@@ -1,1 +1,2 @@
++#include <unistd.h>
+ #include "maxpool_layer.h"
+@@ -79,2 +80,3 @@
+ void forward_maxpool_layer(const maxpool_layer l, network net)
+ {
++    usleep(30000);
+"""
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    server = Sshd(tmp_path_factory.mktemp("real") / "sshd")
+    yield server
+    server.stop()
+
+
+@pytest.fixture(autouse=True)
+def pi(lab, shared_server, debian_darknet):
+    lab.add_board("pi", shared_server)
+    Cache(lab.cache).remember("distro", *debian_darknet)
+
+
+def mean_outputs(lab):
+    return [float(x) for x in re.findall(r"mean_output (\S+)", lab.run("logs", "latest").out)]
+
+
+def test_the_default_sweep(lab):
+    run = lab.sweep("--launches", 2, "--passes", 1, "--warmup", 0, board="pi")
+    cases = by_flag(run, "OPENMP")
+    assert (run["status"], list(cases), codes(run)) == (
+        "complete",
+        ["0", "1"],
+        ["generated-weights"],
+    )
+    for case in cases.values():
+        assert (case["source"], case["model"], case["size"]) == ("distro", "yolov3-tiny", "416x416")
+        assert (case["status"], case["warnings"], case["layer_timer"]) == ("ok", [], "probe")
+        assert 0.98 <= case["layer_coverage"] <= 1
+        assert (
+            case["latency_ms"]["low"] <= case["latency_ms"]["value"] <= case["latency_ms"]["high"]
+        )
+        assert all(layer["ms"] > 0 for layer in case["layers"])
+        assert 35 < case["peak_memory_mb"] < 400  # the weights alone take 35 MB
+
+    # darknet's own table says what our reading of the cfg says.
+    table = re.findall(r"^ +(\d+) conv .* ([\d.]+) BFLOPs", lab.run("logs", "latest").out, re.M)
+    layers = cases["0"]["layers"]
+    assert len(table) == 4 * 13
+    assert all(f"{layers[int(index)]['bflops']:.3f}" == printed for index, printed in table)
+    assert mean_outputs(lab) == pytest.approx([mean_outputs(lab)[0]] * 4, rel=1e-4)
+
+
+def test_stock_models_are_built_as_we_read_them(lab):
+    names = ("yolov2-tiny", "darknet", "resnet18", "tiny", "yolov3-spp", "cifar")
+    models = [word for name in names for word in ("--model", name)]
+    options = ("--flag", "OPENMP=1", "--size", 64, "--launches", 1, "--passes", 0)
+    run = lab.sweep(*models, *options, board="pi")
+    assert [(case["status"], codes(case)) for case in run["cases"]] == [("ok", ["cold-only"])] * 6
+    assert all(math.isfinite(mean) and mean > 0 for mean in mean_outputs(lab))
+
+
+def test_another_network_than_the_cfg_describes(lab):
+    expected = {
+        "[route]\nlayers=-1\ngroups=2": "layer 1 (route) has 8,192 outputs instead of 4,096",
+        "[convolutional]\nfilters=4\nactivation=mish": "activation mish",
+        "[convolutional]\nfilters=4\nsize=3\npad=1\ndilation=2": "ignores 'dilation = 2'",
+        "[sam]\nfrom=-1": "no [sam] layer",
+        "[shortcut]\nfrom=-1,0": "only the first input",
+    }
+    paths = [lab.write(f"m{n}.cfg", SMALL.format(layer)) for n, layer in enumerate(["", *expected])]
+    models = [word for path in paths for word in ("--model", path)]
+    good, *bad = lab.sweep(*models, "--flag", "OPENMP=1", *QUICK, board="pi", code=3)["cases"]
+    assert good["status"] == "ok"
+    for case, words in zip(bad, expected.values(), strict=True):
+        assert (case["status"], case["error"]["code"]) == ("failed", "model-unsupported")
+        assert words in case["error"]["cause"]
+
+
+def test_a_delay_is_found_in_the_layers_that_have_it(lab):
+    options = ("--patch", lab.write("delay.patch", DELAY), "--flag", "OPENMP=0", "--size", 32)
+    plain, delayed = lab.sweep(*options, *QUICK, board="pi")["cases"]
+    pools = [layer["ms"] for layer in delayed["layers"] if layer["type"] == "maxpool"]
+    assert len(pools) == 6
+    assert min(pools) >= 30  # a sleep is never short, however busy the machine is
+    assert delayed["latency_ms"]["value"] >= 180
+    assert plain["build"]["key"] != delayed["build"]["key"]
+
+
+def test_detector_test_stands_in_where_the_probe_does_not_link(lab):
+    no_probe = "OPTS=-O0 -Dtime_pass=0"  # only the probe has that name
+    run = lab.sweep("--flag", no_probe, "--size", 32, *QUICK, board="pi")
+    (case,) = run["cases"]
+    assert (case["latency_source"], codes(case)) == (
+        "darknet",
+        ["probe-unavailable", "no-layer-times"],
+    )
+    assert len(case["launches"][0]["passes_ms"]) == 3
+    assert case["layer_coverage"] is None
