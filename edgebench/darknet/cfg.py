@@ -100,7 +100,7 @@ def parse(text: str, name: str) -> Cfg:
         elif sections and (option := re.fullmatch(r"(\w+)=(.*)", line)):
             if option[1].lower() in _SHAPING_KEYS and not option[1].islower():
                 raise InputError(
-                    f"{where}: darknet would ignore this line; write {option[1]} as {option[1].lower()}."
+                    f"{where}: darknet ignores this; write {option[1]} as {option[1].lower()}."
                 )
             if option[2]:
                 options.setdefault(option[1], option[2])

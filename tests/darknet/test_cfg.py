@@ -119,7 +119,7 @@ def test_errors_name_their_cause(text, words):
 
 
 KEYS = st.sampled_from(
-    ["filters", "size", "stride", "pad", "padding", "groups", "layers", "from", "output", "mask", "reverse", "antialiasing"]
+    "filters size stride pad padding groups layers from output mask reverse antialiasing".split()
 )
 OPTIONS = st.lists(st.tuples(KEYS, st.sampled_from(["-2", "-1", "0", "1", "2", "3", "x", "0,1"])))
 

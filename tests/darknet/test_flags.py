@@ -39,7 +39,7 @@ def test_forks_are_recognised():
 
 def test_every_switch_is_passed():
     variables = flags.configure(SOWSON, {}, {}, ODROID).variables
-    assert variables == dict.fromkeys(["GPU", "GPU_FAST", "OPENCV", "OPENMP", "NVIDIA", "AMD", "ARM"], "0")
+    assert variables == dict.fromkeys("GPU GPU_FAST OPENCV OPENMP NVIDIA AMD ARM".split(), "0")
 
 
 def test_a_base_flag_goes_off_with_its_prerequisite():

@@ -44,7 +44,7 @@ def test_sowson_appends_a_step_count(tmp_path):
 
 def test_generated_weights_never_change():
     """`--like` makes them again from the seed, in any later release."""
-    assert hashlib.sha256(generated()).hexdigest()[:16] == "PINNED"
+    assert hashlib.sha256(generated()).hexdigest()[:16] == "b7b4916d87ef0121"
     assert generated(seed=1) != generated()
 
 
