@@ -4,10 +4,10 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import paramiko
 
+from edgebench.boards import keyfiles
 from edgebench.boards.sshconfig import Hop
 from edgebench.dialog import Dialog
 from edgebench.errors import BoardError, InputError
@@ -84,11 +84,11 @@ class Credentials:
         """Keys that need no prompt come first."""
         paths = hop.identities or [Path.home() / ".ssh" / name for name in _DEFAULT_KEYS]
         for path in filter(Path.is_file, paths):
-            public = _public_half(path)
+            public = keyfiles.public_half(path)
             loaded = [key for key in in_agent if key.get_base64() in public]
             try:
-                yield loaded[0] if loaded else self._unlocked.get(path) or _load(path, None)
-            except _WrongPassphraseError:
+                yield loaded[0] if loaded else self._unlocked.get(path) or keyfiles.load(path, None)
+            except keyfiles.WrongPassphraseError:
                 locked.append(path)
             except InputError as error:
                 self._dialog.warn(error.cause)
@@ -103,8 +103,8 @@ class Credentials:
             passphrase = self._dialog.ask(f"Passphrase for {path}", secret=True)
             if not passphrase:
                 break
-            with contextlib.suppress(_WrongPassphraseError):
-                self._unlocked[path] = _load(path, passphrase)
+            with contextlib.suppress(keyfiles.WrongPassphraseError):
+                self._unlocked[path] = keyfiles.load(path, passphrase)
                 return self._unlocked[path]
         return None
 
@@ -118,10 +118,6 @@ class Credentials:
                 break
         source = f" in {PASSWORD_VARIABLE}" if given else ""
         raise BoardError(f"{hop} refused the password{source}.", "Check it, and the user name.")
-
-
-class _WrongPassphraseError(Exception):
-    pass
 
 
 def _accepted(transport: paramiko.Transport, method: Callable[..., object], *args: object) -> bool:
@@ -142,28 +138,3 @@ def _agent_keys() -> Iterator[tuple[paramiko.AgentKey, ...]]:
         return
     with contextlib.closing(agent):
         yield agent.get_keys()
-
-
-def _public_half(path: Path) -> str:
-    """The text of a key's .pub file. An IdentityFile may itself be one, for a key in an agent."""
-    try:
-        return Path(str(path).removesuffix(".pub") + ".pub").read_text(errors="replace")
-    except OSError:
-        return ""
-
-
-def _load(path: Path, passphrase: str | None) -> paramiko.PKey:
-    try:
-        # Annotated as text, but handed on to `cryptography`, which takes only bytes.
-        password: Any = passphrase.encode() if passphrase else None
-        return paramiko.PKey.from_path(path, password)
-    except (
-        TypeError,
-        ValueError,
-        OSError,
-        paramiko.SSHException,
-        paramiko.pkey.UnknownKeyType,
-    ) as error:
-        if passphrase or isinstance(error, TypeError) or "password" in str(error).lower():
-            raise _WrongPassphraseError from error
-        raise InputError(f"{path} is not a private key of a usable kind.") from error

@@ -1,0 +1,58 @@
+"""Private key files.
+
+`cryptography` reads them: paramiko's own reader takes no PKCS#8, and misreads OpenSSH files of
+the lengths that need no padding.
+"""
+
+import io
+from pathlib import Path
+
+import paramiko
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+
+from edgebench.errors import InputError
+
+
+class WrongPassphraseError(Exception):
+    pass
+
+
+def public_half(path: Path) -> str:
+    """The text of a key's .pub file. An IdentityFile may itself be one, for a key in an agent."""
+    try:
+        return Path(str(path).removesuffix(".pub") + ".pub").read_text(errors="replace")
+    except OSError:
+        return ""
+
+
+def load(path: Path, passphrase: str | None) -> paramiko.PKey:
+    try:
+        key = _convert(path.read_bytes(), passphrase.encode() if passphrase else None)
+        certificate = Path(f"{path}-cert.pub")
+        if certificate.is_file():
+            key.load_certificate(str(certificate))
+    except (TypeError, ValueError, OSError, UnsupportedAlgorithm) as error:
+        if passphrase or isinstance(error, TypeError) or "password" in str(error).lower():
+            raise WrongPassphraseError from error
+        raise InputError(f"{path} is not a private key of a usable kind.") from error
+    return key
+
+
+def _convert(data: bytes, password: bytes | None) -> paramiko.PKey:
+    openssh = b"OPENSSH PRIVATE KEY" in data
+    read = serialization.load_ssh_private_key if openssh else serialization.load_pem_private_key
+    key = read(data, password)
+    if isinstance(key, rsa.RSAPrivateKey):
+        return paramiko.RSAKey(key=key)
+    if isinstance(key, ec.EllipticCurvePrivateKey):
+        return paramiko.ECDSAKey(vals=(key, key.public_key()))
+    if isinstance(key, ed25519.Ed25519PrivateKey):
+        plain = key.private_bytes(
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.OpenSSH,
+            serialization.NoEncryption(),
+        )
+        return paramiko.Ed25519Key(file_obj=io.StringIO(plain.decode()))
+    raise UnsupportedAlgorithm(type(key).__name__)
