@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from edgebench import places
 from edgebench.boards import payload
-from edgebench.boards.facts import Facts, interpret
+from edgebench.boards.facts import Facts, compiler_version, interpret
 from edgebench.boards.inventory import Board, Inventory
 from edgebench.boards.transport import LocalTransport, Pipe, Transport
 from edgebench.boards.trust import Accept, Verifier
@@ -77,6 +77,10 @@ class Link:
             for chunk in disk.chunks(pipe.read, reply.get("size", 0)):
                 write(chunk)
         self._result(reply)
+
+    def versions(self, programs: Iterable[str]) -> dict[str, str | None]:
+        outputs = self.call("versions", programs=sorted(programs))
+        return {program: compiler_version(output) for program, output in outputs.items()}
 
     def claim(self) -> None:
         """Take the board's lock. It is held until a runner takes it over or this link closes."""

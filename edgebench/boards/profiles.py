@@ -55,7 +55,7 @@ class Profiles:
 
     def get(self, name: str) -> Profile:
         """A profile by name, or by the path of its file."""
-        if name.endswith(".toml"):
+        if name.lower().endswith(".toml"):
             path = self._config_folder / places.expand(name)
         elif name in self._paths:
             path = self._paths[name]
@@ -64,7 +64,9 @@ class Profiles:
                 f"There is no profile named {name!r}.",
                 f"{suggestion(name, self._paths)}The profiles: {', '.join(sorted(self._paths))}.",
             )
-        return validate(Profile, read_toml(path) | {"name": path.stem}, str(path))
+        if not (keys := read_toml(path)):
+            raise InputError(f"The profile {path} is empty.")
+        return validate(Profile, keys | {"name": path.stem}, str(path))
 
     def all(self) -> list[Profile]:
         return [self.get(name) for name in sorted(self._paths)]

@@ -53,7 +53,9 @@ def add(
         user=where.user,
         port=where.port,
         identity=os.path.abspath(identity) if identity else None,
-        profile=os.path.abspath(profile) if profile and profile.endswith(".toml") else profile,
+        profile=os.path.abspath(profile)
+        if profile and profile.lower().endswith(".toml")
+        else profile,
         sources=tuple(map(durable_spec, sources)),
         workdir=workdir,
     )

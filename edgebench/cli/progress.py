@@ -73,6 +73,8 @@ def _time_left(left: TimeLeft, spent_s: float) -> str:
 def _result(step: Step, outcome: Outcome, case: Case) -> str:
     if case.status == "failed" and case.error:
         return f"failed. {case.error.cause}"
+    if not outcome.ok:
+        return "failed"
     if step.kind == "trial" and case.counts:
         return f"{figure(outcome.pass_ms)} ms, so {case.counts.passes} timed per launch"
     if step.kind == "launch" and case.launches[-1].timed_ms:

@@ -57,7 +57,7 @@ class Sweeper:
         return code
 
     def resume(self, reference: str) -> int:
-        folder = self._store.find_one(reference)
+        folder = self._store.find_one(reference, running_too=True)
         with folder.writing() as alone:
             run = folder.run()
             if run.manifest.status in _FINISHED:
@@ -77,7 +77,7 @@ class Sweeper:
         return code
 
     def cancel(self, reference: str) -> None:
-        folder = self._store.find_one(reference)
+        folder = self._store.find_one(reference, running_too=True)
         with folder.writing() as alone:
             manifest = folder.manifest()
             if manifest.status in _FINISHED:

@@ -74,7 +74,7 @@ def _count(least: int, most: int) -> dict[str, Any]:
 @click.option(
     "--timeout",
     "timeout_s",
-    type=click.FloatRange(min=0, max=1e6, min_open=True),
+    type=click.IntRange(1, 10**6),
     metavar="SECONDS",
     help="Stop a launch that is silent for this long. [default: 600]",
 )

@@ -1,5 +1,6 @@
 """Results go to standard output. Notes, prompts and errors go to standard error."""
 
+import io
 import json
 import sys
 from collections.abc import Iterable
@@ -14,6 +15,8 @@ from edgebench.report.text import harmless
 
 class Terminal:
     def __init__(self) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
+            sys.stdout.reconfigure(errors="replace")
         self.console = Console(
             stderr=True, soft_wrap=True, highlight=False, markup=False, emoji=False
         )

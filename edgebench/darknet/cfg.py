@@ -84,6 +84,16 @@ class Cfg:
         return text.encode()
 
 
+def _check_option(key: str, value: str, where: str) -> None:
+    """darknet passes over these mistakes, and builds the layer with a default."""
+    if key.lower() in _SHAPING_KEYS and not key.islower():
+        raise InputError(f"{where}: darknet ignores this; write {key} as {key.lower()}.")
+    if key in _SHAPING_KEYS and not value:
+        raise InputError(f"{where}: {key} has no value.")
+    if key == "activation" and not re.fullmatch("[a-z0-9_]+", value):
+        raise InputError(f"{where}: {value!r} is no activation; darknet's are like `leaky`.")
+
+
 def parse(text: str, name: str) -> Cfg:
     """As darknet reads it, with spaces dropped and the first of two keys winning.
 
@@ -98,10 +108,7 @@ def parse(text: str, name: str) -> Cfg:
             options = {}
             sections.append(Section(_ALIASES.get(header[1], header[1]), options, where))
         elif sections and (option := re.fullmatch(r"(\w+)=(.*)", line)):
-            if option[1].lower() in _SHAPING_KEYS and not option[1].islower():
-                raise InputError(
-                    f"{where}: darknet ignores this; write {option[1]} as {option[1].lower()}."
-                )
+            _check_option(option[1], option[2], where)
             if option[2]:
                 options.setdefault(option[1], option[2])
         elif line:

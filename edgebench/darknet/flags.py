@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from edgebench.darknet.forks import FORKS, Darknet
+from edgebench.darknet.makefile import Makefile
 from edgebench.errors import InputError, suggestion
 from edgebench.store.records import Problem
 
@@ -53,6 +54,8 @@ def check(axes: Mapping[str, Sequence[str]], trees: Iterable[Darknet]) -> None:
                 f"The Makefile has no variable {name}.",
                 suggestion(name, known) + "For a variable of the environment, use --env.",
             )
+        if name == "CFLAGS" and any(re.search(r"(^| )-O", value) for value in values):
+            _check_optimisation(makefiles, axes)
         for value in values:
             if name in switches and value not in ("0", "1"):
                 raise InputError(f"{name} is a switch, and {value!r} is neither 0 nor 1.")
@@ -62,6 +65,14 @@ def check(axes: Mapping[str, Sequence[str]], trees: Iterable[Darknet]) -> None:
                     "A flag's value may have letters, digits, spaces and , . + - _ = : / @ % [ ]. "
                     "For anything else, change the Makefile with --patch.",
                 )
+
+
+def _check_optimisation(makefiles: Sequence[Makefile], axes: Mapping[str, Sequence[str]]) -> None:
+    if "OPTS" not in axes and any(re.search(r"CFLAGS\s*\+=.*OPTS", m.text) for m in makefiles):
+        raise InputError(
+            "An -O option in CFLAGS would do nothing: the Makefile adds its own after it.",
+            "Set OPTS instead, as in --flag OPTS=-O2,-O3.",
+        )
 
 
 def configure(

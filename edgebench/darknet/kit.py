@@ -25,7 +25,7 @@ def detector_test(fork: Fork, network: Network) -> tuple[str, ...]:
 def make(cfg: Cfg, network: Network, fork: Fork, data_files: Mapping[str, bytes]) -> Tree:
     # With fewer names than classes, some trees wait for a key, and take it from the first path.
     classes = cfg.layers[-1].integer("classes", 20) if network.is_detector else 1
-    width, height = cfg.size
+    width, height = (min(side, 1024) for side in cfg.size)  # darknet resizes it, untimed
     letter = _png(1, 1, b"\xff\xff\xff")
     return Tree(
         {

@@ -38,6 +38,7 @@ class FileChange:
 @dataclass(frozen=True)
 class Patched:
     tree: Tree
+    passed_over: tuple[str, ...]  # files that are no part of a source, such as its README
     diff: bytes  # the part that applied, without the author or the paths of their machine
 
 
@@ -56,7 +57,7 @@ def parse(data: bytes, name: str) -> list[FileChange]:
         raise InputError(f"{name} is not a unified diff.", _MAKE_ONE)
     return [
         FileChange(
-            each.source_file.strip('"'), each.target_file.strip('"'), tuple(map(_hunk, each))
+            each.source_file.strip('" '), each.target_file.strip('" '), tuple(map(_hunk, each))
         )
         for each in files
     ]
@@ -71,12 +72,13 @@ def _hunk(hunk: ParsedHunk) -> Hunk:
 
 
 def apply(tree: Tree, changes: list[FileChange], name: str) -> Patched:
-    """Changes to files that are no part of a source, such as its README, are passed over."""
     files = dict(tree.files)
+    passed_over = []
     diff = ""
     for change in changes:
         old, new = _locate(change, files)
-        if not treefiles.is_kept(new or old or ""):
+        if not treefiles.is_kept(path := new or old or ""):
+            passed_over.append(path)
             continue
         if old is None and new in files:
             raise InputError(f"{name} does not apply: it creates {new}, which exists.", _MAKE_ONE)
@@ -94,7 +96,7 @@ def apply(tree: Tree, changes: list[FileChange], name: str) -> Patched:
                 f"--- {f'a/{old}' if old else _NO_FILE}\n+++ {f'b/{new}' if new else _NO_FILE}\n"
             )
             diff += "".join(hunk.text for hunk in change.hunks)
-    return Patched(Tree(files), diff.encode("latin-1"))
+    return Patched(Tree(files), tuple(passed_over), diff.encode("latin-1"))
 
 
 def _locate(change: FileChange, files: dict[str, bytes]) -> tuple[str | None, str | None]:

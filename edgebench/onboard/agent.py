@@ -7,6 +7,7 @@ import base64
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from .workspace import JobFolder, Json, Workspace, is_locked, try_lock
 
 GREETING = b"edgebench-agent-ready\n"
 _KEPT_LOG_BYTES = 4 << 20
+_TIMING = re.compile(rb"^edgebench-probe |Predicted in| ms - avg_time")
 
 
 class Agent:
@@ -152,15 +154,19 @@ class Agent:
 
 
 def _log_text(path: Path) -> str:
-    """A step's output. Of a flood, the two ends are enough to tell what happened."""
+    """A step's output. Of a long one: its two ends, and the timings between them."""
     if not path.exists():
         return ""
     with path.open("rb") as file:
         if path.stat().st_size <= _KEPT_LOG_BYTES:
             return file.read().decode(errors="replace")
-        head = file.read(_KEPT_LOG_BYTES // 2)
-        file.seek(-_KEPT_LOG_BYTES // 2, os.SEEK_END)
-        return (head + b"\n[output cut]\n" + file.read()).decode(errors="replace")
+        tail_start = path.stat().st_size - _KEPT_LOG_BYTES // 2
+        kept = [file.read(_KEPT_LOG_BYTES // 2), file.readline(), b"[only timings kept]\n"]
+        while file.tell() < tail_start:
+            line = file.readline()
+            if _TIMING.search(line):
+                kept.append(line)
+        return b"".join([*kept, b"[end of the cut]\n", file.read()]).decode(errors="replace")
 
 
 def _answer(agent: Agent, request: Json, out: BinaryIO) -> None:

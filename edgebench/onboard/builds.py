@@ -46,7 +46,12 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
         shutil.rmtree(str(tree), ignore_errors=True)
 
     binary = (home / DARKNET).read_bytes()
-    result = {"ok": True, "probe": probe, "openmp": b"GOMP_" in binary or b"__kmpc_" in binary}
+    result = {
+        "ok": True,
+        "probe": probe,
+        "openmp": b"GOMP_" in binary or b"__kmpc_" in binary,
+        "program_sha256": disk.sha256(home / (PROBE if probe else DARKNET)),
+    }
     text = log.read_bytes()
     disk.write(home / "log.txt", text)
     if probe or not _PASSING_TROUBLE.search(text):  # else the probe deserves another try
@@ -57,5 +62,6 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
 def _make(supervisor: Supervisor, argv: List[str], tree: Path, log: Path) -> Json:
     with log.open("ab", buffering=0) as out, open(os.devnull, "rb") as nothing:
         out.write("$ {}\n".format(" ".join(map(shlex.quote, argv))).encode())
-        env = toolchain.environment()
+        # With no date compiled in, a flag that changes nothing gives the very same program.
+        env = dict(toolchain.environment(), SOURCE_DATE_EPOCH="1")
         return supervisor.run(argv, tree, env, [nothing, out, out], _SILENCE_S, _LIMIT_S)

@@ -75,7 +75,7 @@ def _pass_times_ms(text: str) -> List[float]:
 
 def _prepare(workspace: Workspace, folder: JobFolder, case: Json) -> Path:
     """The case's working folder. Short relative names fit darknet's buffers and name no user."""
-    cwd = folder.root / "cases" / str(case["id"])
+    cwd = folder.cases / str(case["id"])
     if not (cwd / WEIGHTS).is_symlink():
         workspace.unpack(case["kit"], cwd)
         home = workspace.builds / case["build"]

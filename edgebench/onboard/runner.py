@@ -5,6 +5,7 @@ The journal is the only state, so a runner that is started again goes on where t
 
 import contextlib
 import json
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -24,10 +25,12 @@ class Runner:
         self._built: Dict[str, Json] = {}
         self._counts = {name: case["counts"] for name, case in self._job["cases"].items()}
         self._failed: Set[str] = set()
+        self._untimed: Set[str] = set()
 
     def run(self) -> None:
         done = self._folder.outcomes()
         self._folder.reset_journal(done)
+        shutil.rmtree(str(self._folder.cases), ignore_errors=True)  # a power cut may have hit them
         for index, step in enumerate(self._job["steps"]):
             self._supervisor.check_cancelled()
             if index >= len(done):
@@ -35,11 +38,19 @@ class Runner:
                 continue
             self._learn(step, done[index])
             if step["target"] in self._built and not self._workspace.stamp(step["target"]).exists():
-                self._learn(step, self._build(step))  # the work folder was cleaned meanwhile
+                self._rebuild(step)
+
+    def _rebuild(self, step: Json) -> None:
+        """After the work folder was cleaned. Failing here leaves the run as it was."""
+        again = self._build(step)
+        if not again["ok"] or again["probe"] != self._built[step["target"]]["probe"]:
+            log = self._folder.output(step["id"], "stdout").read_bytes().decode(errors="replace")
+            sys.exit("a build that had worked fails now: " + " | ".join(log.splitlines()[-3:]))
 
     def _learn(self, step: Json, outcome: Json) -> None:
         if not outcome["ok"]:
-            self._failed.add(step["target"])
+            # Without darknet's layer timer, the launches still give the latency.
+            (self._untimed if step["kind"] == "layers" else self._failed).add(step["target"])
         elif step["kind"] == "build":
             self._built[step["target"]] = outcome
         elif step["kind"] == "trial":
@@ -67,7 +78,8 @@ class Runner:
     def _launch(self, step: Json) -> Json:
         name = step["target"]
         case = self._job["cases"][name]
-        if name in self._failed or case["build"] in self._failed:
+        given_up = self._failed | self._untimed if step["kind"] == "layers" else self._failed
+        if name in given_up or case["build"] in given_up:
             return {"ok": False, "not_run": True}
         probe = self._built[case["build"]]["probe"]
         if not probe and not case["detector_test"]:

@@ -53,6 +53,7 @@ class JobFolder:
         self.spec = self.root / "job.json"
         self.alive = self.root / "alive"
         self.cancel = self.root / "cancel"
+        self.cases = self.root / "cases"
         self.runner_log = self.root / "runner.txt"
         self._journal = self.root / "journal.jsonl"
 

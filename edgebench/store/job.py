@@ -12,6 +12,7 @@ class BuildSpec(Record):
     overlay: FileName
     make: tuple[str, ...]
     probe: bool
+    compilers: dict[str, str | None]  # each program's version
 
 
 class CaseSpec(Record):

@@ -160,6 +160,7 @@ class Build(Record):
     source_sha256: Sha256  # of the code that was compiled, after patches
     compiler: str | None = None
     cached: bool | None = None
+    program_sha256: Sha256 | None = None  # of the program that was timed
 
 
 class Case(Record):
@@ -205,6 +206,7 @@ class Outcome(Record):
     cached: bool = False
     probe: bool = False
     openmp: bool = False
+    program_sha256: Sha256 | None = None
     # Of a case's step.
     program: Literal["probe", "darknet"] | None = None
     counts: Counts | None = None

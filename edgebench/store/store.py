@@ -58,14 +58,17 @@ class Store:
                 self._on_damage(str(error))
         return sorted(found, key=lambda entry: entry[1].started_at, reverse=True)
 
-    def find(self, reference: str) -> list[RunFolder]:
-        """The runs that `RUN[@BOARD]` means: one, or for a label the newest on each board."""
+    def find(self, reference: str, running_too: bool = False) -> list[RunFolder]:
+        """The runs that `RUN[@BOARD]` means: one, or for a label the newest on each board.
+
+        `latest` is a run that has stopped, unless `running_too`.
+        """
         if self._is_folder(reference):
             return [RunFolder(Path(reference))]
         name, _, board = reference.rpartition("@") if "@" in reference else (reference, "", "")
         everything = self.entries()
         entries = [entry for entry in everything if not board or entry[1].board == board]
-        found = self._by_name(name, entries)
+        found = self._by_name(name, entries, running_too)
         if not found and (Path(name) / MANIFEST).is_file() and name:
             folder = RunFolder(Path(name))
             found = [folder] if board in ("", folder.manifest().board) else []
@@ -77,8 +80,8 @@ class Store:
             )
         return found
 
-    def find_one(self, reference: str) -> RunFolder:
-        found = self.find(reference)
+    def find_one(self, reference: str, running_too: bool = False) -> RunFolder:
+        found = self.find(reference, running_too)
         if len(found) > 1:
             boards = sorted(folder.manifest().board for folder in found)
             raise InputError(
@@ -91,9 +94,9 @@ class Store:
     def _is_folder(reference: str) -> bool:
         return "/" in reference and (Path(reference) / MANIFEST).is_file()
 
-    def _by_name(self, name: str, entries: list[Entry]) -> list[RunFolder]:
+    def _by_name(self, name: str, entries: list[Entry], running_too: bool) -> list[RunFolder]:
         if name == LATEST:
-            stopped = [entry for entry in entries if entry[1].status != "running"]
+            stopped = [entry for entry in entries if running_too or entry[1].status != "running"]
             if entries and not stopped:
                 raise InputError(
                     "No run has stopped yet.", f"Name it by its id, {entries[0][1].id}."

@@ -65,7 +65,7 @@ def specify(
 ) -> tuple[BuildSpec, Build]:
     code, overlay = plan.darknet.tree.code, plan.overlay
     settings = [f"{name}={value}" for name, value in sorted(plan.configuration.variables.items())]
-    compilers = [versions[program] for program in plan.compilers]
+    compilers = {program: versions[program] for program in plan.compilers}
     identity = (code.sha256, overlay.sha256, settings, compilers, target.toolchain)
     key = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
     spec = BuildSpec(
@@ -75,5 +75,6 @@ def specify(
         overlay=cache.add_tree(overlay),
         make=("make", "-f", _MAKEFILE, f"-j{target.build_jobs}", *settings),
         probe=plan.wants_probe,
+        compilers=compilers,
     )
-    return spec, Build(key=key, source_sha256=code.sha256, compiler=compilers[0])
+    return spec, Build(key=key, source_sha256=code.sha256, compiler=compilers[plan.compilers[0]])

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 
 from edgebench.darknet.output import Output
-from edgebench.store.records import Case, Caution, Outcome
+from edgebench.store.records import Case, Caution, Outcome, Problem
 
 # darknet's timer waits for the device and prints after every layer, so it may read somewhat high.
 _NATIVE_LEAST = 0.8
@@ -12,8 +12,16 @@ _NATIVE_MOST = 1.25
 _NATIVE_MS_PER_LAYER = 0.25
 
 
-def about(case: Case, build: Outcome, outputs: Sequence[Output]) -> tuple[Caution, ...]:
-    found = (*_flags(case, build, outputs), *_method(case, outputs), *_timers(case))
+def about(
+    case: Case,
+    build: Outcome,
+    outputs: Sequence[Output],
+    twin: str | None,
+    timer_error: Problem | None,
+) -> tuple[Caution, ...]:
+    """`twin` names an earlier build of the same program; `timer_error` is -benchmark_layers'."""
+    flags = list(_flags(case, build, outputs)) or _same_program(twin)
+    found = (*flags, *_method(case, outputs, timer_error), *_timers(case))
     return tuple(Caution(code=code, message=message) for code, message in found)
 
 
@@ -37,22 +45,37 @@ def _flags(case: Case, build: Outcome, outputs: Sequence[Output]) -> Iterator[tu
         )
 
 
+def _same_program(twin: str | None) -> list[tuple[str, str]]:
+    message = (
+        f"The timed program is byte for byte that of `{twin}`, so any difference between them is "
+        "noise. Check that the flag or the patch reaches the compiler."
+    )
+    return [("same-program", message)] if twin else []
+
+
 def _half_is_off(output: Output) -> bool:
     if output.half_active is not None:
         return not output.half_active
     return output.compute_capability is not None and float(output.compute_capability) < 7
 
 
-def _method(case: Case, outputs: Sequence[Output]) -> Iterator[tuple[str, str]]:
+def _method(
+    case: Case, outputs: Sequence[Output], timer_error: Problem | None
+) -> Iterator[tuple[str, str]]:
     if case.latency_source == "darknet":
         yield (
             "probe-unavailable",
             "The probe cannot be used with this build, so the latency is the one that `detector "
-            "test` prints. `edgebench logs` has the build's output.",
+            "test` prints, and only -benchmark_layers can time layers. `edgebench logs` says why.",
         )
     if not any(launch.timed_ms for launch in case.launches):
         yield "cold-only", "Only cold passes were timed. For a latency, give --passes 1 or more."
-    elif case.layer_timer is None:
+    elif timer_error:
+        yield (
+            "layer-timer-failed",
+            f"Under -benchmark_layers: {timer_error.cause} For layer times, use --timer probe.",
+        )
+    elif case.layer_timer is None and case.latency_source == "probe":
         yield "no-layer-times", "This build gave no layer times. Try the other --timer."
     if not all(output.output_finite for output in outputs):
         yield (

@@ -1,5 +1,6 @@
 """From the raw output of a case's steps to its record."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -19,6 +20,7 @@ class _Seen:
     outputs: list[Output] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
     program: str | None = None
+    timer_error: Problem | None = None
 
 
 def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
@@ -35,12 +37,12 @@ def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
 
     has_layers = any(launch.layer_passes for launch in seen.launches)
     devices = [each.device for each in seen.outputs if each.device]
-    cached = seen.build.cached if seen.build else None
+    built = seen.build.model_dump(include={"cached", "program_sha256"}) if seen.build else {}
     case = case.model_copy(
         update={
             "status": "failed" if error else "ok" if seen.launches else "skipped",
             "error": error or (None if seen.launches else NOT_RUN),
-            "build": case.build and case.build.model_copy(update={"cached": cached}),
+            "build": case.build and case.build.model_copy(update=built),
             "device": devices[0] if devices else None,
             "latency_source": seen.program,
             "layer_timer": ("native" if spec.native_layers else "probe") if has_layers else None,
@@ -48,10 +50,21 @@ def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
             "launches": tuple(seen.launches),
         }
     )
-    found = (
-        cautions.about(case, seen.build, seen.outputs) if seen.build and case.status == "ok" else ()
-    )
+    if case.status != "ok" or not seen.build:
+        return case.model_copy(update={"warnings": ()})
+    twin = _earlier_twin(spec.build, seen.build, job, results)
+    found = cautions.about(case, seen.build, seen.outputs, twin, seen.timer_error)
     return case.model_copy(update={"warnings": found})
+
+
+def _earlier_twin(
+    key: str, build: Outcome, job: Job, results: Mapping[str, StepResult]
+) -> str | None:
+    """The name of an earlier build that gave the same program."""
+    for step in itertools.takewhile(lambda step: step.target != key, job.steps):
+        if results[step.id].outcome.program_sha256 == build.program_sha256:
+            return job.builds[step.target].name
+    return None
 
 
 def _take(
@@ -66,11 +79,16 @@ def _take(
     if wrong := fidelity.observed(case.layers, spec.wrong_network_signs, parsed.outputs, text):
         return wrong
     if not outcome.ok or outcome.counts is None:
-        return failures.of_launch(outcome, text)
+        if step.kind != "layers":
+            return failures.of_launch(outcome, text)
+        seen.timer_error = seen.timer_error or failures.of_launch(outcome, text)
+        return None  # the latency came from another process, and stands
 
     seen.outputs.append(parsed)
     seen.counts = outcome.counts
     if step.kind == "launch":
+        if len(parsed.passes) != 1 + outcome.counts.warmup + outcome.counts.passes:
+            return failures.of_launch(outcome, text)
         seen.program = outcome.program
         launch = Launch(
             passes_ms=tuple(each.total_ms for each in parsed.passes),

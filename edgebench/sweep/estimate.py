@@ -16,7 +16,7 @@ class TimeLeft:
 
 def time_left(job: Job, outcomes: Sequence[Outcome], cached_builds: Collection[str]) -> TimeLeft:
     done = list(zip(job.steps, outcomes, strict=False))
-    failed = {step.target for step, outcome in done if not outcome.ok}
+    failed = {step.target for step, outcome in done if not outcome.ok and step.kind != "layers"}
     last = {(step.kind, step.target): outcome for step, outcome in done if outcome.ok}
     compiled = [o.seconds for (kind, _), o in last.items() if kind == "build" and not o.cached]
 

@@ -10,7 +10,7 @@ from edgebench.darknet.tree import Tree
 from edgebench.dialog import Dialog
 from edgebench.errors import InputError
 from edgebench.onboard.toolchain import HOME
-from edgebench.store.records import Recipe, SourceRef
+from edgebench.store.records import Caution, Recipe, SourceRef
 from edgebench.sweep import models, variants
 from edgebench.sweep.inputs import Inputs, unique_name
 from edgebench.sweep.models import Model
@@ -46,6 +46,7 @@ class Materials:
     variants: tuple[Variant, ...]
     models: tuple[Model, ...]
     inputs: dict[str, bytes]
+    warnings: tuple[Caution, ...]
 
 
 def gather(request: Request, target: Target, supplier: Supplier, dialog: Dialog) -> Materials:
@@ -62,6 +63,11 @@ def gather(request: Request, target: Target, supplier: Supplier, dialog: Dialog)
     flags.check(request.flags, darknets)
 
     if request.like and not request.models:
+        if request.base_patches and made.base_changes_a_cfg:
+            raise InputError(
+                "The base patch changes a cfg, but --like takes its models from the earlier run.",
+                "Name the model with --model.",
+            )
         found = models.from_refs(old.models, supplier, inputs)
     else:
         trees = [darknet.tree for darknet in darknets]
@@ -79,9 +85,9 @@ def gather(request: Request, target: Target, supplier: Supplier, dialog: Dialog)
         patches=made.patches,
         models=tuple(model.ref for model in found),
         sizes=request.sizes or old.sizes,
-        base_flags=base_flags,
-        flags=_without_home(request.flags, home) or axes,
-        env=_without_home(request.env, home) or old.env,
+        base_flags={name: _without_home(value, home) for name, value in base_flags.items()},
+        flags=_anonymous(request.flags or axes, home),
+        env=_anonymous(request.env or old.env, home),
         launches=_or(request.launches, old.launches),
         passes=_or(request.passes, old.passes),
         warmup=_or(request.warmup, old.warmup),
@@ -89,7 +95,7 @@ def gather(request: Request, target: Target, supplier: Supplier, dialog: Dialog)
         timeout_s=_or(request.timeout_s, old.timeout_s),
         seed=_or(request.seed, old.seed),
     )
-    return Materials(recipe, made.variants, tuple(found), inputs.files)
+    return Materials(recipe, made.variants, tuple(found), inputs.files, made.warnings)
 
 
 def _or(given: T | None, otherwise: T) -> T:
@@ -112,13 +118,13 @@ def _check_profile(
         ) from error
 
 
-def _without_home(axes: Axes, home: str) -> Axes:
-    if len(home) < 2:
-        return axes
-    pattern = re.compile(rf"(?:^|(?<=[\s:=,])|(?<=-[IL])){re.escape(home)}(?=/|$)")
-    return {
-        name: tuple(pattern.sub(HOME, each) for each in values) for name, values in axes.items()
-    }
+def _without_home(value: str, home: str) -> str:
+    """The board puts its home folder back, so the value means the same."""
+    return re.sub(rf"{re.escape(home)}(?![\w.-])", HOME, value) if len(home) > 1 else value
+
+
+def _anonymous(axes: Axes, home: str) -> Axes:
+    return {name: tuple(_without_home(v, home) for v in values) for name, values in axes.items()}
 
 
 def _sources(

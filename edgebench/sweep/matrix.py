@@ -62,8 +62,12 @@ def expand(materials: Materials, hardware: Hardware, cache: Cache) -> list[Plann
     ):
         darknet = variant.darknet
         configuration = flags.configure(darknet, recipe.base_flags, chosen, hardware)
-        words = [variant.name] * (len(materials.variants) > 1) + list(_settings(chosen))
-        build = BuildPlan(" ".join([variant.name, *_settings(chosen)]), darknet, configuration)
+        named = list(_settings(chosen))
+        if recipe.base_flags.get("GPU") == "1" and "GPU" not in chosen:
+            # Unmarked, a case that runs on the CPU would be taken for one of the GPU's.
+            named += ["GPU=0"] * (configuration.flags.get("GPU") != "1")
+        words = [variant.name] * (len(materials.variants) > 1) + named
+        build = BuildPlan(" ".join([variant.name, *named]), darknet, configuration)
         built, bad_size = _network(model, cfg, darknet.fork, cache)
         native, no_timer = _layer_timer(build, recipe.timer)
         skip = configuration.obstacle or bad_size or no_timer

@@ -49,9 +49,17 @@ def make(request: Request, target: Target, cache: Cache) -> Plan:
         status="running",
         started_at=now,
         environment=environment,
-        warnings=(*_cudnn8_warnings(gathered, planned), *_weights_warnings(cases)),
+        warnings=(
+            *gathered.warnings,
+            *_cudnn8_warnings(gathered, planned),
+            *_weights_warnings(cases),
+        ),
     )
     run = Run(manifest=manifest, recipe=gathered.recipe, cases=cases)
+    try:
+        run.model_dump_json()
+    except ValueError as error:
+        raise InputError("A path or a value is not valid UTF-8.", "Rename it.") from error
     return Plan(run, writer.job(manifest.id), gathered.inputs)
 
 
@@ -78,7 +86,8 @@ class _JobWriter:
         self._weights = WeightsMaker(cache, recipe.seed, bits)
         works = [each.work for each in planned if each.work]
         self._versions = target.versions({name for work in works for name in work.build.compilers})
-        earlier = request.like.run().cases if request.like else ()
+        same_board = request.like and request.like.manifest().board == target.link.board.name
+        earlier = request.like.run().cases if request.like and same_board else ()
         self._earlier_counts = {_identity(case): case.counts for case in earlier}
         self._builds: dict[str, BuildSpec] = {}
         self._cases: dict[str, CaseSpec] = {}
@@ -88,6 +97,7 @@ class _JobWriter:
         spec, build = builds.specify(work.build, self._target, self._versions, self._cache)
         self._builds.setdefault(spec.key, spec)
         weights, blob = self._weights.make(work.model, work.network, fork)
+        case = case.model_copy(update={"build": build, "weights": weights})
         counts = self._counts(case)
         self._cases[case.id] = CaseSpec(
             id=case.id,
@@ -105,10 +115,10 @@ class _JobWriter:
             wrong_network_signs=fidelity.signs(work.network),
             device_error_signs=failures.DEVICE_ERROR_SIGNS,
         )
-        return case.model_copy(update={"build": build, "weights": weights, "counts": counts})
+        return case.model_copy(update={"counts": counts})
 
     def _counts(self, case: Case) -> Counts | None:
-        """As asked, else as in the run that is repeated, else to be fitted on the board."""
+        """As asked, else as for the same work in the run that is repeated, else to be fitted."""
         earlier = self._earlier_counts.get(_identity(case))
         timed, warmup = self._recipe.passes, self._recipe.warmup
         if earlier:
@@ -143,9 +153,9 @@ class _JobWriter:
 
 
 def _identity(case: Case) -> str:
-    return repr(
-        (case.source, case.model, case.size, sorted(case.flags.items()), sorted(case.env.items()))
-    )
+    code = case.build and case.build.source_sha256
+    settings = sorted(case.flags.items()), sorted(case.env.items())
+    return repr((code, case.model, case.model_id, case.size, settings))
 
 
 def _cudnn8_warnings(gathered: materials.Materials, planned: Sequence[Planned]) -> list[Caution]:

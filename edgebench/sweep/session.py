@@ -19,7 +19,7 @@ from edgebench.sweep.redact import Redactor
 
 RECONNECT_FOR_S = 300
 _POLL_S = 5
-_FIRMWARE = ("l4t", "cuda", "cudnn", "kernel", "compiler", "libc", "machine", "model")
+_MAY_CHANGE = {"gpu", "memory_mb"}  # a launch may name the GPU, and memory varies by the boot
 
 
 class Progress(Protocol):
@@ -153,9 +153,12 @@ class Session:
         return estimate.time_left(self._job, self.recorder.outcomes, self._cached)
 
     def _check_firmware(self) -> None:
-        then = self.recorder.run.manifest.environment.model_dump()
+        then = self.recorder.run.manifest.environment.model_dump(exclude=_MAY_CHANGE)
         now = self._link.facts.environment.model_dump()
-        if changes := [f"{k} {then[k]} is now {now[k]}" for k in _FIRMWARE if then[k] != now[k]]:
+        for build in self._job.builds.values():
+            then |= build.compilers
+            now |= self._link.versions(build.compilers)
+        if changes := [f"{k} {then[k]} is now {now[k]}" for k in then if then[k] != now[k]]:
             raise BoardError(
                 f"{self._link.board.name} has changed since this run began: {'; '.join(changes)}.",
                 f"One run holds one firmware. Start another: edgebench sweep --like {self._job.id}",

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from edgebench.boards.facts import Facts, compiler_version
+from edgebench.boards.facts import Facts
 from edgebench.boards.inventory import Inventory
 from edgebench.boards.link import Link
 from edgebench.boards.profiles import Profile
@@ -60,8 +60,7 @@ class Target:
         return max(1, min(safe, environment.cores or 1))
 
     def versions(self, programs: set[str]) -> dict[str, str | None]:
-        outputs = self.link.call("versions", programs=sorted(programs)) if self.facts else {}
-        return {program: compiler_version(outputs.get(program, "")) for program in programs}
+        return self.link.versions(programs) if self.facts else dict.fromkeys(programs)
 
     @property
     def toolchain(self) -> tuple[str | None, ...]:
@@ -70,4 +69,4 @@ class Target:
             return ()
         found = self.facts.environment
         versions = found.l4t, found.cuda, found.cudnn, found.opencv, found.libc, found.compiler
-        return (*versions, found.machine, found.cpu, self.facts.search_paths)
+        return (*versions, found.machine, found.model, found.cpu, self.facts.search_paths)

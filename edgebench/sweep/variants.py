@@ -1,5 +1,6 @@
 """Sources with their patches applied: the trees that a sweep builds."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,10 @@ from edgebench.darknet import forks, patches
 from edgebench.darknet.forks import Darknet
 from edgebench.darknet.tree import Tree
 from edgebench.errors import InputError
-from edgebench.store.records import PatchRef, SourceRef
+from edgebench.store.records import Caution, PatchRef, SourceRef
 from edgebench.sweep.inputs import Inputs, unique_name
+
+_COMMANDS = re.compile(r"^examples/|^src/(darknet|detector|classifier|demo)\.c$")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Variants:
     variants: tuple[Variant, ...]
     base_patches: tuple[PatchRef, ...]
     patches: tuple[PatchRef, ...]
+    warnings: tuple[Caution, ...]
+    base_changes_a_cfg: bool
 
 
 def read_patches(paths: Sequence[Path], stored: Sequence[PatchRef], inputs: Inputs) -> list[Patch]:
@@ -53,6 +58,7 @@ def make(
 ) -> Variants:
     """Each source with every base patch, and then with each extra patch on top of those."""
     refs: dict[int, PatchRef] = {}
+    warnings: list[Caution] = []
 
     def patched(tree: Tree, patch: Patch, source: str) -> Tree:
         label = patch.label if len(sources) == 1 else f"{patch.label} (on {source})"
@@ -62,12 +68,16 @@ def make(
         refs.setdefault(
             id(patch), PatchRef(name=patch.name, file=inputs.add(result.diff, ".patch"))
         )
+        warnings.extend(_untimed(patch.name, tree, result))
         return result.tree
 
     variants = []
-    for ref, tree in sources:
+    base_changes_a_cfg = False
+    for ref, original in sources:
+        tree = original
         for patch in base:
             tree = patched(tree, patch, ref.name)
+        base_changes_a_cfg |= _models(tree) != _models(original)
         variants.append(Variant(ref.name, None, forks.identify(tree, ref.name)))
         for patch in extra:
             changed, name = patched(tree, patch, ref.name), f"{ref.name}+{patch.name}"
@@ -81,7 +91,19 @@ def make(
         tuple(variants),
         tuple(refs[id(patch)] for patch in base),
         tuple(refs[id(patch)] for patch in extra),
+        tuple(dict.fromkeys(warnings)),
+        base_changes_a_cfg,
     )
+
+
+def _untimed(name: str, before: Tree, result: patches.Patched) -> list[Caution]:
+    changed = [path for path, data in result.tree.files.items() if before.files.get(path) != data]
+    paths = [*result.passed_over, *(path for path in changed if _COMMANDS.search(path))]
+    message = (
+        f"What the patch {name} changes in {', '.join(paths)} is not measured: the probe calls the "
+        "network directly, and runs none of darknet's commands or scripts."
+    )
+    return [Caution(code="patch-not-timed", message=message)] if paths else []
 
 
 def _models(tree: Tree) -> dict[str, bytes]:

@@ -105,6 +105,8 @@ def test_what_darknet_is_given():
         (NET + "[conv]\nfilters=8\nstride=0", "stride=0, below 1"),
         (NET + "[conv]\nfilters=8\nSize=3", "write Size as size"),
         (NET + "[convolutionl]", "Did you mean convolutional?"),
+        (TEXT.replace("leaky", "Leaky"), "is no activation"),
+        (TEXT.replace("leaky", ""), "activation has no value"),
         (NET + "[lstm]", "feed-forward"),
         (NET + "[route]\nlayers=-1", "names no earlier layer"),
         (NET + CONV + "[maxpool]\nstride=2\n[route]\nlayers=0,1", "cannot join 32x16x8 and 16x8x8"),

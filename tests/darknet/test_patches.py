@@ -31,6 +31,7 @@ def apply(diff, tree=TREE):
         DIFF.replace("\n", "\r\n"),
         DIFF.encode("utf-16"),
         DIFF.rstrip(),
+        DIFF.replace("a.c\n", "a.c \n"),
         DIFF.replace("\n \n", "\n\n"),
         DIFF.replace("-1,4 +1,4", "-40,4 +40,4"),
         DIFF.replace("-two", "\x1b[31m-two\x1b[m"),

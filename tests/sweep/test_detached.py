@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from edgebench.onboard.workspace import is_locked
 from tests.support import tools
 from tests.support.sshd import Relay
 
@@ -46,13 +47,13 @@ def launches(run):
     return run["status"], len(run["cases"][0]["launches"])
 
 
-def test_the_board_carries_on_without_its_controller(lab, gate):
+def test_the_board_carries_on_without_its_controller(lab, server, gate):
     controller = lab.start("sweep", "--board", "pi", *gate.options)
-    runner = parent(gate.waiting())
+    gate.waiting()
     controller.kill()
     controller.wait()
     gate.open()
-    tools.wait_for(lambda: not tools.is_running(runner), "the runner to finish")
+    tools.wait_for(lambda: not is_locked(server.work / "lock"), "the runner to finish")
     assert len(gate.pids()) == 3
 
     assert lab.run("list", "--json").json[0]["status"] == "running"
@@ -113,7 +114,7 @@ def test_a_second_sweep_is_told_who_has_the_board(lab, gate):
     for command in (("sweep", "--board", "pi"), ("board", "clean", "pi")):
         assert f"busy with run {first['id']}" in lab.refused(*command, code=3)
     assert len(lab.run("list", "--json").json) == 1
-    lab.run("cancel", first["id"])
+    assert lab.run("cancel", "latest", "--json").json["id"] == first["id"]
     assert lab.sweep("--launches", 1, board="pi")["status"] == "complete"
 
 
@@ -134,3 +135,22 @@ def test_a_finished_run_is_never_rewritten(lab, gate):
     for command in ("resume", "cancel"):
         assert "finished already" in lab.run(command, "held").err
     assert lab.stored_text() == stored
+
+
+@pytest.mark.parametrize(
+    ("later", "words"),
+    [('echo "cc 2"', "cc 1 is now cc 2"), ('echo "cc 1"; exit 1', "had worked fails now")],
+)
+def test_a_compiler_that_has_changed_leaves_a_partial_run_as_it_was(lab, gate, later, words):
+    compiler = lab.write("cc", '#!/bin/sh\n[ "$1" = --version ] && echo "cc 1" || exec gcc "$@"')
+    compiler.chmod(0o755)
+    options = ("--flag", f"CC={compiler}", "--env", "STANDIN_GATE=", "--detach")
+    lab.sweep(*gate.options, *options, board="pi")
+    gate.waiting()
+    before = lab.run("cancel", "held", "--json").json
+    lab.run("board", "clean", "pi")
+    compiler.write_text(f"#!/bin/sh\n{later}")
+    assert words in lab.refused("resume", "held", code=3)
+    after = lab.run("show", "held", "--json").json
+    assert (after["status"], after["cases"]) == ("partial", before["cases"])
+    assert after["cases"][1]["latency_ms"]

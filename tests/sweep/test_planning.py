@@ -85,6 +85,8 @@ def test_patches(lab, standin):
         (["--flag", "OPTS=$(shell touch x)"], "as code"),
         (["--flag", "OPTS=-O2; touch x"], "as code"),
         (["--flag", "OPENCL=1"], "tree has no OPENCL"),
+        (["--flag", "CFLAGS=-O1,-O3"], "Set OPTS instead"),
+        (["--env", "A=\udcff"], "control character"),
         (["--size", "33y"], "not a size"),
         (["--size", "0"], "not a size"),
         (["--model", "yolov3-tyni"], "Did you mean yolov3-tiny?"),
@@ -152,7 +154,7 @@ def test_text_stays_text(lab, new_sshd):
 def test_nothing_personal_is_stored(lab, server, standin):
     lab.add_board("board1", server)
     make_standin(server.home / "tree", "opencl")
-    env = ("--env", "STANDIN_FAULT=home", "--env", f"DATA={server.home}/data")
+    env = ("--env", "STANDIN_FAULT=home", "--env", f"DATA=-isystem{server.home}:/opt")
     lab.sweep("--source", standin, "--source", "board:tree", *env, *QUICK, board="board1")
     stored = lab.stored_text()
     assert "kernel cache in ~/.cache" in stored

@@ -123,7 +123,7 @@ def test_detector_test_stands_in_where_the_probe_does_not_link(lab):
     (case,) = run["cases"]
     assert (case["latency_source"], codes(case)) == (
         "darknet",
-        ["probe-unavailable", "no-layer-times"],
+        ["probe-unavailable"],
     )
     assert len(case["launches"][0]["passes_ms"]) == 3
     assert case["layer_coverage"] is None

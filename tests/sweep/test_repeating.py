@@ -213,3 +213,20 @@ def test_clean_takes_only_our_own_files(lab, standin):
     assert lab.run("board", "clean", "local", "--json").json["freed_bytes"] > 0
     assert [path.name for path in snapshot(lab.cwd / "edgebench-work")] == ["lock"]
     assert theirs.read_text() == "kept"
+
+
+def test_like_fits_passes_again_for_other_work(lab, standin):
+    lab.sweep("--source", standin, "--flag", "OPENMP=0", "--launches", 1)
+    slow = lab.write("slow.patch", SLOWER.replace("{12, 9,", "{15000, 9,"))
+    (case,) = lab.run("sweep", "--like", "latest", "--base-patch", slow, "--json").json["cases"]
+    assert case["counts"]["passes"] == 1
+
+
+def test_like_does_not_pass_over_a_patched_cfg(lab, standin):
+    lab.sweep("--source", standin, *ONE)
+    diff = (
+        "--- a/cfg/yolov3-tiny.cfg\n+++ b/cfg/yolov3-tiny.cfg\n@@ -5 +5 @@\n-width=32\n+width=64\n"
+    )
+    like = ("sweep", "--like", "latest", "--base-patch", lab.write("wide.patch", diff))
+    assert "--model" in lab.refused(*like)
+    assert lab.run(*like, "--model", "yolov3-tiny", "--json").json["cases"][0]["size"] == "64x32"

@@ -163,3 +163,37 @@ def test_builds_come_first_and_rounds_are_shuffled(lab, standin):
     assert len(set(map(tuple, rounds))) == 3
     assert order() == steps
     assert order("--seed", 1) != steps
+
+
+def test_a_layer_timer_that_fails_leaves_the_latency(lab, nano, standin):
+    lab.write("darknet/src/darknet.c", "int main() { return 9; } /* -benchmark_layers */")
+    (case,) = lab.sweep("--flag", "CUDNN=1", "--launches", 3, "--passes", 1)["cases"]
+    assert (case["latency_ms"]["value"], len(case["launches"])) == (approx(20), 3)
+    assert codes(case) == ["layer-timer-failed"]
+    assert "status 9" in case["warnings"][0]["message"]
+    assert len(lab.run("logs", "latest", "--failed", "--json").json) == 1
+
+
+def test_a_long_log_loses_no_pass(lab, nano):
+    options = ("--env", "STANDIN_FAULT=chatter", "--launches", 1, "--passes", 20, "--warmup", 9)
+    (case,) = lab.sweep("--flag", "CUDNN=1", *options)["cases"]
+    (launch,) = case["launches"]
+    assert (len(launch["passes_ms"]), len(launch["layer_passes"])) == (30, 10)
+    assert max(path.stat().st_size for path in lab.results.glob("*/logs/*")) < 5 << 20
+
+
+def test_a_patch_that_cannot_reach_the_measurement(lab, standin):
+    diff = "--- a/src/darknet.c\n+++ b/src/darknet.c\n@@ -1,0 +2 @@\n+int threads = 4;\n"
+    patch = lab.write("threads.patch", diff)
+    run = lab.sweep("--source", standin, "--patch", patch, "--flag", "OPENMP=0", *QUICK)
+    assert codes(run)[0] == "patch-not-timed"
+    assert [codes(case) for case in run["cases"]] == [[], ["same-program"]]
+
+
+def test_a_cpu_case_on_a_gpu_board_says_so(lab, nano, standin):
+    other = make_standin(lab.cwd / "sowson", "opencl")
+    plan = lab.sweep("--source", standin, "--source", other, "--flag", "CUDNN=0", "--dry-run")
+    assert [case["name"].split(maxsplit=2)[2] for case in plan["cases"]] == [
+        "darknet CUDNN=0",
+        "sowson CUDNN=0 GPU=0",
+    ]

@@ -88,6 +88,7 @@ void begin_pass(void)
     if (fault("quit")) exit(0);
     if (fault("home")) printf("kernel cache in %s/.cache\n", getenv("HOME"));
     if (fault("push")) printf("could not push array to device. error: CL_INVALID_OPERATION\n");
+    for (int i = 0; i < 100 && fault("chatter"); ++i) printf("%4000s\n", "chatter");
     while (fault("flood")) printf("%4000s\n", "flood");
 }
 
