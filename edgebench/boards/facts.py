@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgebench.boards import jetpack
-from edgebench.store.records import Environment
+from edgebench.store.conditions import Environment
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from edgebench.analysis.summary import summarize
+from edgebench.report import conditions
 from edgebench.store.records import Case, Manifest, Run
 
 Json = dict[str, Any]
@@ -30,4 +31,5 @@ def _of_case(case: Case) -> Json:
         "bflops": summary.bflops,
         "layer_coverage": summary.layer_coverage,
         "peak_memory_mb": summary.peak_memory_mb,
+        **conditions.payload(case),
     }

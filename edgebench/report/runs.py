@@ -4,8 +4,10 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from edgebench.analysis.summary import Summary, ranked
+from edgebench.report import conditions
 from edgebench.report.text import NOTHING, count, figure, table
-from edgebench.store.records import Case, Environment, Layer, Manifest, Run
+from edgebench.store.conditions import Environment
+from edgebench.store.records import Case, Layer, Manifest, Run
 
 _WIDTH = 100
 
@@ -35,6 +37,7 @@ def show(run: Run, layers: int, layers_of_all: bool) -> Iterator[str]:
     yield from describe_setting(run)
     for group in ranked(run.cases):
         yield from ("", *_ranking(group))
+        yield from conditions.lines([(_short_name(each.case), each.case) for each in group])
         for summary in group if layers_of_all else group[:1]:
             if summary.layers_ms and layers:
                 yield from ("", *_slowest_layers(summary, summary.layers_ms, layers))
@@ -52,6 +55,7 @@ def describe_setting(run: Run) -> Iterator[str]:
     rows = [("board", f"{manifest.board}: {', '.join(hardware)}")]
     if firmware := _firmware(found):
         rows.append(("firmware", ", ".join(firmware)))
+    rows += conditions.setting_rows(manifest)
     if compilers := {case.build.compiler for case in run.cases if case.build} - {None}:
         rows.append(("compiler", "; ".join(sorted(map(str, compilers)))))
     for source in run.recipe.sources:
@@ -88,6 +92,7 @@ def _firmware(found: Environment) -> list[str]:
         "JetPack ": found.jetpack,
         "L4T ": found.l4t,
         "": found.os,
+        "Pi firmware ": found.pi_firmware,
         "kernel ": found.kernel,
         "CUDA ": found.cuda,
         "cuDNN ": found.cudnn,

@@ -20,6 +20,7 @@ from edgebench.store.records import FORMAT_VERSION, Case, Manifest, Outcome, Rec
 
 T = TypeVar("T")
 MANIFEST = "manifest.json"
+_STREAMS = ("stdout", "stderr", "telemetry")
 _MANIFEST = TypeAdapter(Manifest)
 _RECIPE = TypeAdapter(Recipe)
 _JOB = TypeAdapter(Job)
@@ -32,6 +33,7 @@ class StepResult:
     outcome: Outcome
     stdout: str
     stderr: str
+    telemetry: str = ""  # a line of JSON for each sample
 
 
 def input_name(data: bytes, suffix: str) -> str:
@@ -75,6 +77,8 @@ class RunFolder:
         raise InputError(f"{self.path}/inputs/{name} has been changed since the run was made.")
 
     def log_path(self, step: str, stream: str) -> Path:
+        if stream == "telemetry":
+            return self.path / "telemetry" / f"{step}.jsonl"
         return self.path / "logs" / f"{step}.{stream}.txt"
 
     def results(self) -> list[StepResult]:
@@ -83,7 +87,7 @@ class RunFolder:
             return path.read_bytes().decode(errors="replace") if path.exists() else ""
 
         return [
-            StepResult(outcome, log(outcome.step, "stdout"), log(outcome.step, "stderr"))
+            StepResult(outcome, *(log(outcome.step, stream) for stream in _STREAMS))
             for outcome in self._load("steps.json", _OUTCOMES)
         ]
 
@@ -95,8 +99,8 @@ class RunFolder:
         self.save(run, ())
 
     def save_logs(self, result: StepResult) -> None:
-        for stream, text in (("stdout", result.stdout), ("stderr", result.stderr)):
-            if text:
+        for stream in _STREAMS:
+            if text := getattr(result, stream):
                 self._write(self.log_path(result.outcome.step, stream), text.encode())
 
     def save(self, run: Run, outcomes: tuple[Outcome, ...]) -> Run:

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from edgebench.store.records import Counts, FileName, Record
+from edgebench.store.base import Record
+from edgebench.store.records import Counts, FileName
 
 
 class BuildSpec(Record):

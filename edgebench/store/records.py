@@ -7,7 +7,17 @@ FORMAT_VERSION and a migration.
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AwareDatetime, Field, StringConstraints
+
+from edgebench.store.base import Record
+from edgebench.store.conditions import (
+    Controls,
+    Environment,
+    LaunchConditions,
+    Observed,
+    Refusal,
+    TelemetrySource,
+)
 
 FORMAT_VERSION = 1
 
@@ -16,30 +26,6 @@ RunStatus = Literal["running", "complete", "partial", "failed"]
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 PassMs = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, protected_namespaces=())
-
-
-class Environment(Record):
-    model: str | None = None
-    jetpack: str | None = None
-    l4t: str | None = None
-    cuda: str | None = None
-    cudnn: str | None = None
-    gpu: str | None = None
-    compute_capability: str | None = None
-    opencv: str | None = None
-    os: str | None = None
-    kernel: str | None = None
-    machine: str | None = None
-    userland_bits: int | None = None
-    compiler: str | None = None
-    libc: str | None = None
-    cpu: str | None = None
-    cores: int | None = None
-    memory_mb: int | None = None
 
 
 class Problem(Record):
@@ -120,6 +106,7 @@ class Recipe(Record):
     timer: Timer
     timeout_s: float
     seed: int
+    controls: Controls = Controls()
 
 
 class Layer(Record):
@@ -144,6 +131,7 @@ class Launch(Record):
     warmup: int
     layer_passes: tuple[LayerPass, ...] = ()
     peak_memory_kb: int | None = None
+    conditions: LaunchConditions | None = None
 
     @property
     def timed_ms(self) -> tuple[float, ...]:
@@ -211,6 +199,8 @@ class Outcome(Record):
     program: Literal["probe", "darknet"] | None = None
     counts: Counts | None = None
     pass_ms: float | None = None
+    refusal: Refusal | None = None
+    observed: Observed | None = None
 
 
 class Manifest(Record):
@@ -224,6 +214,7 @@ class Manifest(Record):
     started_at: AwareDatetime
     stopped_at: AwareDatetime | None = None
     environment: Environment
+    telemetry_source: TelemetrySource | None = None
     warnings: tuple[Caution, ...] = ()
     case_counts: dict[str, int] = {}
 

@@ -11,8 +11,9 @@ from edgebench.darknet import failures, fidelity, kit
 from edgebench.darknet.cache import Cache
 from edgebench.errors import InputError
 from edgebench.onboard import passes
+from edgebench.store.conditions import Environment
 from edgebench.store.job import BuildSpec, CaseSpec, Job, Step
-from edgebench.store.records import Case, Caution, Counts, Environment, Manifest, Recipe, Run
+from edgebench.store.records import Case, Caution, Counts, Manifest, Recipe, Run
 from edgebench.store.store import new_id
 from edgebench.sweep import builds, materials, matrix
 from edgebench.sweep.matrix import Planned, Work

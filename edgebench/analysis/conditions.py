@@ -1,0 +1,48 @@
+"""A case's power, energy, heat and clocks, from those of its launches."""
+
+import statistics
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from edgebench.analysis import stats
+from edgebench.analysis.stats import Estimate
+from edgebench.store.records import Case
+
+
+@dataclass(frozen=True)
+class Conditions:
+    power_w: float | None
+    energy_mj: Estimate | None  # for one inference, the board's idle draw included
+    power_basis: str | None
+    peak_temp_c: float | None
+    cpu_mhz: float | None
+    gpu_mhz: float | None
+    gpu_load_pct: float | None
+
+
+def summarize(case: Case) -> Conditions:
+    launches = case.launches if case.status == "ok" else ()
+    seen = [launch.conditions for launch in launches if launch.conditions]
+    bases = {each.power_basis for each in seen if each.power_mw}
+    # Watts times the mean pass, not the median: the energy of a slow pass was spent too.
+    powered = [
+        (launch.conditions.power_mw / 1000, statistics.fmean(launch.timed_ms))
+        for launch in launches
+        if launch.conditions and launch.conditions.power_mw and len(bases) == 1
+    ]
+    return Conditions(
+        power_w=_of_known(statistics.fmean, (watts for watts, _ in powered)),
+        energy_mj=stats.geometric_mean([watts * ms for watts, ms in powered]) if powered else None,
+        power_basis=bases.pop() if powered else None,
+        peak_temp_c=_of_known(max, (each.peak_temp_c for each in seen)),
+        cpu_mhz=_of_known(statistics.fmean, (each.cpu_mhz for each in seen)),
+        gpu_mhz=_of_known(statistics.fmean, (each.gpu_mhz for each in seen)),
+        gpu_load_pct=_of_known(statistics.fmean, (each.gpu_load_pct for each in seen)),
+    )
+
+
+def _of_known(
+    reduce: Callable[[list[float]], float], values: Iterable[float | None]
+) -> float | None:
+    known = [value for value in values if value is not None]
+    return reduce(known) if known else None

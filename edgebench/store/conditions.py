@@ -1,0 +1,99 @@
+"""The stored records of what a run ran on: the firmware, the settings, and what sensors saw."""
+
+from typing import Literal
+
+from edgebench.store.base import Record
+
+TelemetrySource = Literal["jtop", "sysfs", "vcgencmd"]
+# At the input, or summed over the rails that have a sensor, which leaves some of the board out.
+PowerBasis = Literal["input", "rails"]
+
+
+class Environment(Record):
+    model: str | None = None
+    soc: str | None = None
+    jetpack: str | None = None
+    l4t: str | None = None
+    cuda: str | None = None
+    cudnn: str | None = None
+    tensorrt: str | None = None
+    gpu: str | None = None
+    compute_capability: str | None = None
+    opencl_device: str | None = None
+    opencl_driver: str | None = None
+    opencv: str | None = None
+    pi_firmware: str | None = None
+    os: str | None = None
+    kernel: str | None = None
+    machine: str | None = None
+    userland_bits: int | None = None
+    compiler: str | None = None
+    libc: str | None = None
+    cpu: str | None = None
+    memory_mb: int | None = None
+    swap_mb: int | None = None
+    # From here on, as the launches saw it: null where they differ.
+    cores: int | None = None
+    online_cpus: str | None = None
+    governors: str | None = None
+    power_mode: str | None = None
+    power_mode_id: int | None = None
+    clocks_locked: bool | None = None
+
+
+class State(Record):
+    """The part of the environment that can be switched."""
+
+    cores: int | None = None
+    online_cpus: str | None = None
+    governors: str | None = None
+    power_mode: str | None = None
+    power_mode_id: int | None = None
+    clocks_locked: bool | None = None
+
+
+class Controls(Record):
+    """What a sweep was asked to set."""
+
+    power_modes: tuple[str, ...] = ()
+    cpus: tuple[str, ...] = ()
+    max_clocks: bool = False
+    cool_to_c: float | None = None
+    cool_timeout_s: int = 300
+
+
+class Refusal(Record):
+    """Why a step's settings could not be made."""
+
+    code: Literal["needs-reboot", "cpus-offline", "setting-failed"]
+    detail: str
+
+
+class Observed(Record):
+    """What the runner saw around one process."""
+
+    state: State
+    started_s: float  # on the board's monotonic clock, as the samples are
+    ended_s: float
+    throttling: tuple[str, ...] = ()  # each thing that held the clocks down
+    under_voltage: bool = False
+    swapped_mb: float | None = None
+    others_cpu_s: float | None = None
+    start_temp_c: float | None = None  # after the wait of --cool-to
+    cooling_s: float = 0
+
+
+class LaunchConditions(Record):
+    """A launch's telemetry, reduced. Means are over the timed passes; peaks over the launch."""
+
+    state: State
+    source: TelemetrySource | None = None
+    power_mw: float | None = None
+    power_basis: PowerBasis | None = None
+    cpu_mhz: float | None = None
+    gpu_mhz: float | None = None
+    gpu_load_pct: float | None = None
+    peak_temp_c: float | None = None
+    peak_memory_used_mb: float | None = None
+    throttling: tuple[str, ...] = ()
+    under_voltage: bool = False
