@@ -17,13 +17,14 @@ FLOW = {
     "darknet": {"store", "onboard"},
     "boards": {"store", "onboard"},
     "sweep": {"boards", "darknet", "store", "onboard"},
+    "imports": {"analysis", "boards", "darknet", "store"},
 }
 
 
 @pytest.mark.parametrize("package", FLOW)
 def test_imports_follow_the_flow(package):
     used = set()
-    for path in (PROJECT / "edgebench" / package).glob("*.py"):
+    for path in (PROJECT / "edgebench" / package).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("edgebench."):
                 used.add(node.module.split(".")[1])

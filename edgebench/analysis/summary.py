@@ -3,10 +3,21 @@
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from edgebench.analysis import stats
+from edgebench.analysis import stats, throughput
 from edgebench.analysis.stats import Estimate
-from edgebench.store.records import Case, Launch
+from edgebench.store.records import Case, Launch, LayerPass
+
+Basis = Literal["warm", "cold"]
+LayersMs = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class LayerSamples:
+    by_launch: list[list[LayersMs]]  # each launch's passes
+    basis: Basis
+    coverage: float | None
 
 
 @dataclass(frozen=True)
@@ -14,9 +25,12 @@ class Summary:
     case: Case
     latency_ms: Estimate | None
     cold_ms: float | None
-    layers_ms: tuple[float, ...] | None
+    layers_ms: LayersMs | None  # wall time, by index
+    layers_host_cpu_ms: LayersMs | None  # sowson's ticks: never where the time went
+    layer_basis: Basis | None
     layer_coverage: float | None
     peak_memory_mb: float | None
+    throughput_fps: float | None  # of `detector demo`, which is not the inverse of a latency
 
     @property
     def fps(self) -> float | None:
@@ -24,36 +38,82 @@ class Summary:
 
     @property
     def bflops(self) -> float | None:
-        return sum(layer.bflops or 0 for layer in self.case.layers) or None
+        imported = self.case.imported
+        if imported and (imported.total_bflops or not _is_all_counted(self.case)):
+            return imported.total_bflops
+        return round(sum(layer.bflops or 0 for layer in self.case.table), 12) or None
+
+
+def _is_all_counted(case: Case) -> bool:
+    whole = case.imported is None or case.imported.table_complete
+    return whole and all(r.bflops is not None for r in case.table if r.type == "convolutional")
 
 
 def summarize(case: Case) -> Summary:
     """A failed case keeps its samples and has no figures: what it computed is in doubt."""
     launches = case.launches if case.status == "ok" else ()
+    demos = case.imported.demos if case.imported and case.status == "ok" else ()
     medians = [statistics.median(launch.timed_ms) for launch in launches if launch.timed_ms]
     peaks = [launch.peak_memory_kb for launch in launches if launch.peak_memory_kb]
-    passes = [each for launch in launches for each in launch.layer_passes]
-    in_layers = sum(sum(each.layers_ms) for each in passes)
+    rates = list(filter(None, map(throughput.of_demo, demos)))
+    wall, ticks = layer_samples(case), _tick_samples(launches)
+    either = wall or ticks
     return Summary(
         case=case,
         latency_ms=stats.geometric_mean(medians) if medians else None,
         cold_ms=statistics.median(each.passes_ms[0] for each in launches) if launches else None,
-        layers_ms=_layers_ms(launches),
-        layer_coverage=in_layers / sum(each.total_ms for each in passes) if passes else None,
+        layers_ms=_typical_layers(wall) if wall else None,
+        layers_host_cpu_ms=_typical_layers(ticks) if ticks else None,
+        layer_basis=either.basis if either else None,
+        layer_coverage=either.coverage if either else None,
         peak_memory_mb=max(peaks) / 1024 if peaks else None,
+        throughput_fps=(rates[0] if len(rates) == 1 else stats.typical(rates)) if rates else None,
     )
 
 
-def _layers_ms(launches: Sequence[Launch]) -> tuple[float, ...] | None:
-    by_launch = [
-        [
-            statistics.median(ms)
-            for ms in zip(*(p.layers_ms for p in launch.layer_passes), strict=True)
+def layer_samples(case: Case, basis: Basis | None = None) -> LayerSamples | None:
+    """The layers' wall times in passes of one kind: by default warm ones, if there are any."""
+    if case.status != "ok":
+        return None
+    if basis is None:
+        return layer_samples(case, "warm") or layer_samples(case, "cold")
+    lists = case.imported.layer_lists if case.imported else ()
+    if basis == "warm":
+        passes = [launch.layer_passes for launch in case.launches]
+        untimed = [list(each.warm_ms) for each in lists if each.warm_ms]
+    else:
+        passes = [(each.cold_layer_pass,) for each in case.launches if each.cold_layer_pass]
+        untimed = [[each.cold_ms] for each in lists if each.cold_ms]
+    return _samples(passes, basis) or (LayerSamples(untimed, basis, None) if untimed else None)
+
+
+def _tick_samples(launches: Sequence[Launch]) -> LayerSamples | None:
+    def of(basis: Basis) -> LayerSamples | None:
+        passes = [
+            [
+                LayerPass(total_ms=each.total_ms, layers_ms=each.layers_host_cpu_ms)
+                for each in launch.tick_passes
+                if each.cold == (basis == "cold")
+            ]
+            for launch in launches
         ]
-        for launch in launches
-        if launch.layer_passes
-    ]
-    return tuple(map(stats.typical, zip(*by_launch, strict=True))) or None
+        return _samples(passes, basis)
+
+    return of("warm") or of("cold")
+
+
+def _samples(by_launch: Sequence[Sequence[LayerPass]], basis: Basis) -> LayerSamples | None:
+    if not (passes := [each for launch in by_launch for each in launch]):
+        return None
+    coverage = sum(sum(each.layers_ms) for each in passes) / sum(each.total_ms for each in passes)
+    return LayerSamples(
+        [[p.layers_ms for p in each] for each in by_launch if each], basis, coverage
+    )
+
+
+def _typical_layers(samples: LayerSamples) -> LayersMs:
+    medians = [map(statistics.median, zip(*passes, strict=True)) for passes in samples.by_launch]
+    return tuple(map(stats.typical, zip(*medians, strict=True)))
 
 
 def ranked(cases: Sequence[Case]) -> list[list[Summary]]:
@@ -61,8 +121,13 @@ def ranked(cases: Sequence[Case]) -> list[list[Summary]]:
     groups: dict[tuple[str, str], list[Summary]] = {}
     for case in cases:
         if case.status == "ok":
-            groups.setdefault((case.model, case.size), []).append(summarize(case))
-    return [
-        sorted(group, key=lambda s: (0, s.latency_ms.value) if s.latency_ms else (1, s.cold_ms))
-        for group in groups.values()
-    ]
+            # An import's table says more than its file names. With neither, it stands alone.
+            network = (case.imported and case.imported.table_id) or case.model or case.id
+            groups.setdefault((network, case.size), []).append(summarize(case))
+    return [sorted(group, key=_rank) for group in groups.values()]
+
+
+def _rank(summary: Summary) -> tuple[int, float]:
+    if summary.latency_ms:
+        return 0, summary.latency_ms.value
+    return (1, summary.cold_ms) if summary.cold_ms else (2, -(summary.throughput_fps or 0))

@@ -1,4 +1,6 @@
-"""Which JetPack ships which L4T."""
+"""Which JetPack ships which L4T, CUDA and cuDNN."""
+
+import re
 
 _BY_L4T = {
     "32.1.0": "4.2",
@@ -35,6 +37,35 @@ _BY_L4T = {
     "38.4.0": "7.1",
     "39.2.0": "7.2",
 }
+
+_BY_LIBRARIES = {
+    ("10.0", "7.3.1"): ("4.2",),
+    ("10.0", "7.5.0"): ("4.2.1", "4.2.2", "4.2.3"),
+    ("10.0", "7.6.3"): ("4.3",),
+    ("10.2", "8.0.0"): ("4.4 DP", "4.4", "4.4.1", "4.5", "4.5.1"),
+    ("10.2", "8.2.1"): ("4.6", *(f"4.6.{number}" for number in range(1, 7))),
+    ("11.4", "8.3.2"): ("5.0 DP", "5.0.1 DP"),
+    ("11.4", "8.4.1"): ("5.0.2",),
+    ("11.4", "8.6.0"): ("5.1", *(f"5.1.{number}" for number in range(1, 7))),
+    ("12.2", "8.9.4"): ("6.0 DP", "6.0"),
+    ("12.6", "9.3.0"): ("6.1", "6.2", "6.2.1", "6.2.2"),
+    ("13.0", "9.12.0"): ("7.0", "7.1"),
+    ("13.2", "9.20.0"): ("7.2",),
+}
+# The releases that run on each GPU, by the name that CUDA gives it.
+_RELEASES = {
+    r"\bTegra X[12]\b": ("4",),
+    r"\bXavier\b": ("4", "5"),
+    r"\bOrin\b": ("5", "6", "7.2"),
+    r"\bThor\b": ("7",),
+}
+
+
+def candidates(gpu: str, cuda: str, cudnn: str) -> tuple[str, ...]:
+    """The JetPacks that ship these libraries for this GPU. A desktop GPU has none."""
+    starts = next((each for name, each in _RELEASES.items() if re.search(name, gpu)), ())
+    libraries = (".".join(cuda.split(".")[:2]), ".".join(cudnn.split(".")[:3]))
+    return tuple(each for each in _BY_LIBRARIES.get(libraries, ()) if each.startswith(starts))
 
 
 def for_l4t(l4t: str) -> str | None:

@@ -70,13 +70,13 @@ def show(context: Context, reference: str, layers: int | None, as_json: bool) ->
 @json_option
 @click.pass_obj
 def logs(context: Context, reference: str, failed: bool, as_json: bool) -> None:
-    """Print the raw output of a run's builds and launches."""
+    """Print the raw output of a run's builds and launches, or its imported logs."""
     from edgebench.report import logs as report
 
     entries = [
         entry
         for folder, run in _open(context, reference)
-        for entry in report.entries(run, folder.job(), folder.results())
+        for entry in report.entries(run, folder)
         if not (failed and entry["ok"])
     ]
     if as_json:

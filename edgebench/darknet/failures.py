@@ -1,180 +1,12 @@
 """From a failed build or launch to its cause and its remedy."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
 
+from edgebench.darknet.causes import KNOWN, SMALLER, SMALLER_BY_HAND
+from edgebench.darknet.output import streams
 from edgebench.store.records import Outcome, Problem
 
-_SMALLER = "Use a smaller --size or model, stop other programs, or add swap."
-
-
-class _Known(NamedTuple):
-    code: str
-    pattern: str
-    cause: str  # {0} is the pattern's first group
-    remedy: str
-
-
-# The first match wins, so the specific come before the general. No pattern leans on the errno
-# text that darknet appends to its errors, which is usually stale.
-_KNOWN = (
-    _Known(
-        "disk-full",
-        r"No space left on device|Disk quota exceeded",
-        "The board's disk is full.",
-        "Free some space; `edgebench board clean` removes cached builds and uploads.",
-    ),
-    _Known(
-        "compiler-killed",
-        r"Killed \(program|Killed signal terminated program|virtual memory exhausted"
-        r"|cc1\w*: out of memory|died due to signal 9",
-        "The compiler ran out of memory.",
-        "Lower `build_jobs` in a profile of your own, or add swap.",
-    ),
-    _Known(
-        "nvcc-missing",
-        r"nvcc: (?:[Cc]ommand )?(?:not found|No such file)",
-        "The board has no nvcc, on its PATH or under /usr/local/cuda*.",
-        "Install the CUDA toolkit; on a Jetson: sudo apt install nvidia-jetpack",
-    ),
-    _Known(
-        "tool-missing",
-        r"(?:^|make: |sh: (?:\d+: |line \d+: )?)([\w+.-]+): (?:[Cc]ommand )?not found"
-        r"|^(?:make: )([\w+-]+): No such file|^(make): No such file",
-        "{0} is not installed on the board.",
-        "Install it; for the compilers and make: sudo apt install build-essential",
-    ),
-    _Known(
-        "cudnn8-api-removed",
-        r"error.*CUDNN_CONVOLUTION_\w+_(?:WORKSPACE_LIMIT|PREFER_FASTEST|NO_WORKSPACE)"
-        r"|undefined reference to .cudnnGetConvolution\w+Algorithm\b",
-        "This tree uses an API that cuDNN 8 removed.",
-        "Use a tree that supports cuDNN 8 (AlexeyAB's does from 2020-07-10), or CUDNN=0.",
-    ),
-    _Known(
-        "cuda13-api-removed",
-        r"undefined reference to .cudaThreadSynchronize|error.*cudaThreadSynchronize",
-        "This tree calls cudaThreadSynchronize, which CUDA 13 removed.",
-        "Use a newer tree, or a --base-patch that calls cudaDeviceSynchronize.",
-    ),
-    _Known(
-        "cudnn-missing",
-        r"cudnn\w*\.h: No such file|cannot find -lcudnn",
-        "cuDNN's development files are not on the board.",
-        "Install the libcudnn -dev package that matches its CUDA, or use CUDNN=0.",
-    ),
-    _Known(
-        "cuda-missing",
-        r"(cuda_runtime\.h|cublas_v2\.h|curand\.h): No such file|cannot find (-lcu\w+)",
-        "The build cannot find {0}, a part of CUDA.",
-        "Install the whole CUDA toolkit and the driver, and check the link /usr/local/cuda.",
-    ),
-    _Known(
-        "cuda-libraries-mismatched",
-        r"libcu\w+\.so\S*: undefined reference",
-        "CUDA libraries of different versions are mixed on the board.",
-        "Reinstall the toolkit, and take other CUDA versions out of LD_LIBRARY_PATH.",
-    ),
-    _Known(
-        "cuda-arch-unsupported",
-        r"Unsupported gpu architecture '(\w+)'|Value '(\w+)' is not defined for option 'gpu-arch",
-        "This nvcc cannot build for {0}.",
-        "Check that the board has the right profile, or set `cuda_arch` in one of your own.",
-    ),
-    _Known(
-        "opencv-missing",
-        r"opencv2?/\S+: No such file|cannot find -lopencv",
-        "OpenCV's development files are not on the board.",
-        "Install libopencv-dev, or use OPENCV=0: the forward pass does not use it.",
-    ),
-    _Known(
-        "opencv-required",
-        r"undefined reference to .avg_predictions",
-        "This tree does not link without OpenCV.",
-        "Install libopencv-dev on the board, and add --flag OPENCV=1.",
-    ),
-    _Known(
-        "opencv4-unsupported",
-        r"error.*(?:IplImage|CV_CAP_PROP_|CV_WND_)",
-        "This tree uses a C API that OpenCV 4 removed.",
-        "Use OPENCV=0: the forward pass does not use it.",
-    ),
-    _Known(
-        "opencl-missing",
-        r"(CL/cl\w*\.h|clBLAS\.h): No such file|cannot find (-lOpenCL|-lclBLAS)",
-        "The build cannot find {0}.",
-        "Install ocl-icd-opencl-dev. The NVIDIA and AMD switches also need clBLAS; ARM does not.",
-    ),
-    _Known(
-        "library-missing",
-        r"cannot find (-l\S+?):?\s|error while loading shared libraries: ([^\s:]+)"
-        r"|fatal error: (\S+): No such file",
-        "The board does not have {0}.",
-        "Install the package that provides it (for -lz, zlib1g-dev). If it was there when darknet "
-        "was built, run `edgebench board clean` to build again.",
-    ),
-    _Known(
-        "gpu-out-of-memory",
-        r"CUDA Error(?: Prev)?: out of memory|CUDNN_STATUS_ALLOC_FAILED"
-        r"|CL_MEM_OBJECT_ALLOCATION_FAILURE",
-        "The GPU ran out of memory.",
-        "Use a smaller --size or model, or stop the desktop and other programs.",
-    ),
-    _Known(
-        "out-of-memory",
-        r"(?:[mc]|re)alloc (?:error|failed)|Failed to (?:[mc]|re)alloc|std::bad_alloc",
-        "darknet ran out of memory.",
-        _SMALLER,
-    ),
-    _Known(
-        "no-cuda-device",
-        r"no CUDA-capable device|CUDA driver version is insufficient",
-        "CUDA finds no GPU that it can use.",
-        "Check the driver, and on a Jetson that the user is in the group `video`.",
-    ),
-    _Known(
-        "cuda-arch-mismatch",
-        r"no kernel image is available|invalid device function",
-        "darknet was built for another GPU than the board has.",
-        "Check that the board has the right profile, or set `cuda_arch` in one of your own.",
-    ),
-    _Known(
-        "cuda-launch-timeout",
-        r"the launch timed out",
-        "The driver's watchdog stopped a GPU kernel that ran too long.",
-        "Use a smaller --size, a faster power mode, or CUDNN=1.",
-    ),
-    _Known(
-        "cudnn-error",
-        r"cuDNN Error.*?(CUDNN_STATUS_\w+)",
-        "cuDNN reported {0}.",
-        "Check that cuDNN matches the board's CUDA. CUDNN=0 shows whether the rest works.",
-    ),
-    _Known(
-        "cuda-error",
-        r"CUDA Error(?: Prev)?: ([^:\n]+)",
-        "CUDA reported: {0}.",
-        "Check that the toolkit matches the board's driver.",
-    ),
-    _Known(
-        "no-opencl-device",
-        r"opencl_init: Could not (?:get platform IDs|create context)",
-        "darknet finds no OpenCL device of the GPU type.",
-        "Check `clinfo`, the driver's entry in /etc/OpenCL/vendors, and access to /dev/mali0.",
-    ),
-    _Known(
-        "opencl-error",
-        r"(OpenCL error .*|^.*error: CL_\w+|Could not create kernel \w+)",
-        "OpenCL failed: {0}.",
-        "Check the driver with `clinfo`, and try a smaller --size.",
-    ),
-    _Known(
-        "file-missing",
-        r"Couldn't open file: (\S+)|Cannot load image \"(.+?)\"",
-        "darknet needs the file {0}, which it cannot open.",
-        "If the path is written into the source, take it out with --base-patch.",
-    ),
-)
 # darknet prints these and runs on, to end normally with passes that skipped a part of their work.
 DEVICE_ERROR_SIGNS = (
     "array to device. error:",
@@ -197,23 +29,73 @@ _SIGNALS = {
 _TELLING_LINE = re.compile(r"error|fatal|undefined|assert|fault|abort|failed", re.IGNORECASE)
 
 
-def in_text(text: str) -> Problem | None:
-    for known in _KNOWN:
+# Without an exit status, only such a line shows that a program gave up.
+_GAVE_UP = re.compile(
+    r"Assertion .{0,300}failed|Darknet error location|^terminate called|^Traceback \(most"
+    r"|Command (?:exited with non-zero status|terminated by signal)"
+)
+# Darknet's own error() says why on the line after its location, or before its assert(0).
+_REASON = re.compile(r"Darknet error location.*\n(.+)|^(.+)\n.*error: Assertion .0'", re.MULTILINE)
+_LAST_ERROR = re.compile(r"^(?:\S{1,200}: )?(?:fatal )?(?:error|fatal)\b ?[:!]", re.IGNORECASE)
+_COMPILER_ERROR = re.compile(
+    r"\.(?:c|cpp|cu|h|hpp)[:(][\d:)]+ (?:fatal )?error(?!: Assertion)|^collect2: error"
+)
+
+
+def in_text(text: str, by_hand: bool = False) -> Problem | None:
+    for known in KNOWN:
         if found := re.search(known.pattern, text, re.MULTILINE):
             detail = next(filter(None, found.groups()), "").strip()
-            return Problem(code=known.code, cause=known.cause.format(detail), remedy=known.remedy)
+            remedy = (by_hand and known.by_hand) or known.remedy
+            return Problem(code=known.code, cause=known.cause.format(detail), remedy=remedy)
     return None
+
+
+def of_log(lines: Sequence[str], last_words: Sequence[str]) -> Problem | None:
+    """The failure that a saved log shows, if any. `last_words` are those that no work followed."""
+    text = "\n".join(lines)
+    signal = next(filter(None, map(streams.signal_in, lines)), None)
+    known = in_text(text, by_hand=True)
+    if any(streams.stops_a_build(line) or _COMPILER_ERROR.search(line) for line in lines):
+        return known or _unknown_build_failure(_telling_lines(text))
+    if signal == "SIGKILL":
+        cause = "darknet was killed, most likely by the kernel because the board ran out of memory."
+        return Problem(code="out-of-memory", cause=cause, remedy=SMALLER_BY_HAND)
+    if known := _SIGNALS.get(signal or "") or known:
+        return known
+    why = [line[:200] for found in _REASON.findall(text)[:1] for line in found if line]
+    if signal:
+        others = "\n".join(line for line in lines if not streams.signal_in(line))
+        told = " | ".join(filter(None, [*why, _telling_lines(others, last_resort=False)]))
+        return _unknown_failure("crashed", f"crashed with {signal}", told)
+    if any(map(_GAVE_UP.search, lines)) or any(map(_LAST_ERROR.search, last_words)):
+        near = [line for line in last_words if _TELLING_LINE.search(line)]
+        told = " | ".join([*why, _telling_lines("\n".join(near or lines))])
+        return _unknown_failure("launch-failed", "stopped with an error", told)
+    return None
+
+
+def _unknown_build_failure(lines: str) -> Problem:
+    return Problem(
+        code="build-failed",
+        cause=f"The build failed: {lines}.",
+        remedy="`edgebench logs` has the compiler's whole output.",
+    )
+
+
+def _unknown_failure(code: str, ended: str, lines: str) -> Problem:
+    return Problem(
+        code=code,
+        cause=f"darknet {ended}" + (f": {lines}." if lines else "."),
+        remedy="`edgebench logs` has its whole output.",
+    )
 
 
 def of_build(outcome: Outcome, text: str) -> Problem:
     return (
         _of_stop(outcome)
         or in_text(f"{text}\n{outcome.os_error or ''}")
-        or Problem(
-            code="build-failed",
-            cause=f"The build failed: {outcome.os_error or _telling_lines(text)}.",
-            remedy="`edgebench logs` has the compiler's whole output.",
-        )
+        or _unknown_build_failure(outcome.os_error or _telling_lines(text))
     )
 
 
@@ -227,7 +109,7 @@ def of_launch(outcome: Outcome, text: str) -> Problem:
     if outcome.signal == "SIGKILL" and not outcome.stopped and outcome.oom_killed is not False:
         sure = "" if outcome.oom_killed else "most likely "
         cause = f"darknet was killed, {sure}by the kernel because the board ran out of memory."
-        return Problem(code="out-of-memory", cause=cause, remedy=_SMALLER)
+        return Problem(code="out-of-memory", cause=cause, remedy=SMALLER)
     known = _of_stop(outcome) or _SIGNALS.get(outcome.signal or "")
     if known := known or in_text(f"{text}\n{outcome.os_error or ''}"):
         return known
@@ -239,11 +121,7 @@ def of_launch(outcome: Outcome, text: str) -> Problem:
         code = "launch-failed"
         ended = "could not start" if outcome.os_error else f"exited with status {outcome.exit_code}"
     lines = outcome.os_error or _telling_lines(text, last_resort=not outcome.signal)
-    return Problem(
-        code=code,
-        cause=f"darknet {ended}" + (f": {lines}." if lines else "."),
-        remedy="`edgebench logs` has its whole output.",
-    )
+    return _unknown_failure(code, ended, lines)
 
 
 def _of_stop(outcome: Outcome) -> Problem | None:

@@ -3,12 +3,32 @@
 from collections.abc import Iterator, Sequence
 
 from edgebench.report.payloads import Json
-from edgebench.store.folder import StepResult
+from edgebench.store.folder import RunFolder, StepResult
 from edgebench.store.job import Job
 from edgebench.store.records import Run
 
 
-def entries(run: Run, job: Job, results: Sequence[StepResult]) -> list[Json]:
+def entries(run: Run, folder: RunFolder) -> list[Json]:
+    if run.manifest.kind == "import":
+        return list(_of_import(run, folder))
+    return _of_sweep(run, folder.job(), folder.results())
+
+
+def _of_import(run: Run, folder: RunFolder) -> Iterator[Json]:
+    """One for each log of the run's cases. A saved log does not tell its streams apart."""
+    for log in run.manifest.logs:
+        if cases := [case for case in run.cases if case.imported and log.id in case.imported.logs]:
+            yield {
+                "run": run.manifest.id,
+                "step": log.id,
+                "title": log.name,
+                "ok": all(case.status == "ok" for case in cases),
+                "stdout": folder.imported_log(log.id),
+                "stderr": "",
+            }
+
+
+def _of_sweep(run: Run, job: Job, results: Sequence[StepResult]) -> list[Json]:
     """One for each step of the run's cases that was carried out."""
     wanted = {step.id for case in run.cases for step in job.steps_of(case.id)}
     return [

@@ -15,20 +15,26 @@ def of_manifest(manifest: Manifest) -> Json:
 
 
 def of_run(run: Run) -> Json:
-    recipe = run.recipe.model_dump(mode="json")
+    recipe = run.recipe_if_swept and run.recipe_if_swept.model_dump(mode="json")
     return of_manifest(run.manifest) | {"recipe": recipe, "cases": list(map(_of_case, run.cases))}
 
 
 def _of_case(case: Case) -> Json:
     summary = summarize(case)
-    payload = case.model_dump(mode="json")
-    for layer in payload["layers"]:
-        layer["ms"] = summary.layers_ms[layer["index"]] if summary.layers_ms else None
+    payload = case.model_dump(mode="json", exclude={"layers": True, "imported": {"rows"}})
+    times = {"ms": summary.layers_ms, "host_cpu_ms": summary.layers_host_cpu_ms}
     return payload | {
+        **{key: payload[key] or None for key in ("source", "fork", "model", "model_id", "size")},
+        "layers": [
+            row.model_dump(mode="json") | {key: ms and ms[row.index] for key, ms in times.items()}
+            for row in case.table
+        ],
         "latency_ms": summary.latency_ms and asdict(summary.latency_ms),
         "cold_ms": summary.cold_ms,
         "fps": summary.fps,
+        "throughput_fps": summary.throughput_fps,
         "bflops": summary.bflops,
+        "layer_basis": summary.layer_basis,
         "layer_coverage": summary.layer_coverage,
         "peak_memory_mb": summary.peak_memory_mb,
         **conditions.payload(case),

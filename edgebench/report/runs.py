@@ -4,10 +4,11 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from edgebench.analysis.summary import Summary, ranked
-from edgebench.report import conditions
+from edgebench.report import conditions, imports
 from edgebench.report.text import NOTHING, count, figure, table
 from edgebench.store.conditions import Environment
-from edgebench.store.records import Case, Layer, Manifest, Run
+from edgebench.store.imported import Row
+from edgebench.store.records import Case, Manifest, Recipe, Run
 
 _WIDTH = 100
 
@@ -36,7 +37,7 @@ def show(run: Run, layers: int, layers_of_all: bool) -> Iterator[str]:
     yield f"Run {manifest.id}{label}: {manifest.status}, {_tally(manifest)}"
     yield from describe_setting(run)
     for group in ranked(run.cases):
-        yield from ("", *_ranking(group))
+        yield from ("", *_ranking(group), *imports.details(group))
         yield from conditions.lines([(_short_name(each.case), each.case) for each in group])
         for summary in group if layers_of_all else group[:1]:
             if summary.layers_ms and layers:
@@ -51,22 +52,26 @@ def describe_setting(run: Run) -> Iterator[str]:
     manifest, found = run.manifest, run.manifest.environment
     cores = count(found.cores, "core") if found.cores else None
     gpu = found.gpu and f"GPU {found.gpu}"
-    hardware = filter(None, [found.model or found.cpu, cores, gpu, f"profile {manifest.profile}"])
-    rows = [("board", f"{manifest.board}: {', '.join(hardware)}")]
+    profile = manifest.profile and f"profile {manifest.profile}"
+    hardware = ", ".join(filter(None, [found.model or found.cpu, cores, gpu, profile]))
+    rows = [("board", f"{manifest.board}: {hardware}" if hardware else manifest.board)]
     if firmware := _firmware(found):
         rows.append(("firmware", ", ".join(firmware)))
     rows += conditions.setting_rows(manifest)
     if compilers := {case.build.compiler for case in run.cases if case.build} - {None}:
         rows.append(("compiler", "; ".join(sorted(map(str, compilers)))))
-    for source in run.recipe.sources:
-        patches = "".join(f" + {patch.name}" for patch in run.recipe.base_patches)
-        name = "" if source.name == source.origin.kind else f"{source.name}: "
-        rows.append(
-            ("source", f"{name}{source.origin}{patches} ({source.fork}, {source.sha256[:8]})")
-        )
-    if fixed := _flags_on_in_all(run):
-        rows.append(("base flags", " ".join(fixed)))
+    recipe = run.recipe_if_swept
+    rows += _recipe_rows(run, recipe) if recipe else imports.setting_rows(run)
     yield from table(rows, "<<")
+
+
+def _recipe_rows(run: Run, recipe: Recipe) -> Iterator[tuple[str, str]]:
+    for source in recipe.sources:
+        patches = "".join(f" + {patch.name}" for patch in recipe.base_patches)
+        name = "" if source.name == source.origin.kind else f"{source.name}: "
+        yield "source", f"{name}{source.origin}{patches} ({source.fork}, {source.sha256[:8]})"
+    if fixed := _flags_on_in_all(run):
+        yield "base flags", " ".join(fixed)
 
 
 def _flags_on_in_all(run: Run) -> list[str]:
@@ -101,12 +106,15 @@ def _firmware(found: Environment) -> list[str]:
 
 
 def _short_name(case: Case) -> str:
+    if case.imported:
+        return case.name
     return case.name.removeprefix(f"{case.model} {case.size}").strip() or case.source
 
 
 def _ranking(group: Sequence[Summary]) -> Iterator[str]:
     best = group[0]
-    yield f"{best.case.model} {best.case.size}, {figure(best.bflops)} BFLOPs"
+    network = " ".join(filter(None, [best.case.model or "unnamed model", best.case.size]))
+    yield network + (f", {figure(best.bflops)} BFLOPs" if best.bflops else "")
     rows = [
         ("case", "latency ms", "95% interval", "vs best", "FPS", "cold ms", "peak MB", "launches")
     ]
@@ -136,24 +144,24 @@ def _ranking(group: Sequence[Summary]) -> Iterator[str]:
 def _slowest_layers(summary: Summary, layers_ms: Sequence[float], most: int) -> Iterator[str]:
     case, total = summary.case, sum(layers_ms)
     timer = "-benchmark_layers" if case.layer_timer == "native" else "the probe"
-    yield (
-        f"  Slowest layers of {_short_name(case)} (timed by {timer}; "
-        f"all {len(layers_ms)} cover {summary.layer_coverage:.1%} of a pass)"
-    )
+    cold = " in the cold pass" if summary.layer_basis == "cold" else ""
+    coverage = summary.layer_coverage
+    cover = f"; all {len(layers_ms)} cover {coverage:.1%} of a pass" if coverage else ""
+    yield f"  Slowest layers of {_short_name(case)}{cold} (timed by {timer}{cover})"
     rows = [("layer", "type", "output", "ms", "share", "GFLOP/s")]
-    for layer in sorted(case.layers, key=lambda layer: -layers_ms[layer.index])[:most]:
+    for layer in sorted(case.table, key=lambda layer: -layers_ms[layer.index])[:most]:
         ms = layers_ms[layer.index]
         rate = layer.bflops / ms * 1000 if layer.bflops and ms else None
-        output = "x".join(map(str, layer.output))
+        output = "x".join(map(str, layer.output)) if layer.output else NOTHING
         rows.append(
             (str(layer.index), _kind(layer), output, figure(ms), f"{ms / total:.1%}", figure(rate))
         )
     yield from table(rows, "><<>>>", "  ")
 
 
-def _kind(layer: Layer) -> str:
+def _kind(layer: Row) -> str:
     window = f" {layer.kernel}x{layer.kernel}/{layer.stride}" if layer.kernel else ""
-    return layer.type + window
+    return (layer.type or NOTHING) + window
 
 
 def _paragraph(text: str) -> list[str]:
@@ -184,7 +192,11 @@ def problems(cases: Sequence[Case]) -> Iterator[str]:
         yield from _grouped(
             status.capitalize(),
             (
-                (case.name, case.error.code, f"{case.error.cause} {case.error.remedy}")
+                (
+                    case.name + imports.before_failure(case),
+                    case.error.code,
+                    f"{case.error.cause} {case.error.remedy}",
+                )
                 for case in cases
                 if case.status == status and case.error
             ),

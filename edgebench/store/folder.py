@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -59,13 +60,19 @@ class RunFolder:
         return self._load(MANIFEST, _MANIFEST)
 
     def run(self) -> Run:
+        manifest = self.manifest()
         return Run(
-            manifest=self.manifest(),
-            recipe=self._load("recipe.json", _RECIPE),
+            manifest=manifest,
+            recipe=self._load("recipe.json", _RECIPE) if manifest.kind == "sweep" else None,
             cases=self._load("cases.json", _CASES),
         )
 
+    def require_sweep(self) -> None:
+        if (manifest := self.manifest()).kind != "sweep":
+            raise manifest.import_error()
+
     def job(self) -> Job:
+        self.require_sweep()
         return self._load("job.json", _JOB)
 
     def input(self, name: str) -> bytes:
@@ -98,17 +105,33 @@ class RunFolder:
         self._write(self.path / "job.json", _JOB.dump_json(job, indent=1))
         self.save(run, ())
 
+    def create_import(self, run: Run, logs: Mapping[str, str]) -> Run:
+        """All of it or nothing: there is no resuming an import."""
+        try:
+            for name, text in logs.items():
+                self._write(self.path / "logs" / f"{name}.txt", text.encode())
+            return self._save_cases(run)
+        except BaseException:
+            shutil.rmtree(self.path, ignore_errors=True)
+            raise
+
+    def imported_log(self, name: str) -> str:
+        return self._bytes(f"logs/{name}.txt").decode(errors="replace")
+
     def save_logs(self, result: StepResult) -> None:
         for stream in _STREAMS:
             if text := getattr(result, stream):
                 self._write(self.log_path(result.outcome.step, stream), text.encode())
 
     def save(self, run: Run, outcomes: tuple[Outcome, ...]) -> Run:
+        steps = _OUTCOMES.dump_json(outcomes, exclude_defaults=True)
+        self._write(self.path / "steps.json", steps)
+        return self._save_cases(run)
+
+    def _save_cases(self, run: Run) -> Run:
         """The manifest goes last, so it never promises more than the other files hold."""
         tally = dict(Counter(case.status for case in run.cases))
         manifest = run.manifest.model_copy(update={"case_counts": tally})
-        steps = _OUTCOMES.dump_json(outcomes, exclude_defaults=True)
-        self._write(self.path / "steps.json", steps)
         self._write(self.path / "cases.json", _CASES.dump_json(run.cases))
         self._write(self.path / MANIFEST, _MANIFEST.dump_json(manifest, indent=1))
         return run.model_copy(update={"manifest": manifest})
@@ -116,6 +139,7 @@ class RunFolder:
     @contextmanager
     def writing(self) -> Iterator[bool]:
         """Yields whether this process is now the run's only writer."""
+        self.require_sweep()
         descriptor = os.open(self.path, os.O_RDONLY)
         try:
             try:

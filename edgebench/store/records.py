@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field, StringConstraints
 
+from edgebench.errors import InputError
 from edgebench.store.base import Record
 from edgebench.store.conditions import (
     Controls,
@@ -18,6 +19,7 @@ from edgebench.store.conditions import (
     Refusal,
     TelemetrySource,
 )
+from edgebench.store.imported import Imported, Row, Shape, TickPass
 
 FORMAT_VERSION = 1
 
@@ -109,14 +111,11 @@ class Recipe(Record):
     controls: Controls = Controls()
 
 
-class Layer(Record):
-    index: int
+class Layer(Row):
+    """A layer that was worked out from its cfg."""
+
     type: str
-    output: tuple[int, int, int]  # width, height, channels
-    kernel: int | None = None
-    stride: int | None = None
-    activation: str | None = None
-    bflops: float | None = None
+    output: Shape
 
 
 class LayerPass(Record):
@@ -129,7 +128,9 @@ class LayerPass(Record):
 class Launch(Record):
     passes_ms: tuple[PassMs, ...] = Field(min_length=1)  # the cold one, warm-up, the timed ones
     warmup: int
-    layer_passes: tuple[LayerPass, ...] = ()
+    layer_passes: tuple[LayerPass, ...] = ()  # warm ones
+    cold_layer_pass: LayerPass | None = None  # of an import, as are the ticks
+    tick_passes: tuple[TickPass, ...] = ()
     peak_memory_kb: int | None = None
     conditions: LaunchConditions | None = None
 
@@ -154,6 +155,7 @@ class Build(Record):
 class Case(Record):
     id: str
     name: str
+    # Source, fork, model, model_id and size are empty where an imported log does not give them.
     source: str
     patch: str | None = None
     fork: str
@@ -170,10 +172,16 @@ class Case(Record):
     build: Build | None = None
     device: str | None = None
     latency_source: Literal["probe", "darknet"] | None = None
-    layer_timer: Literal["probe", "native"] | None = None
+    layer_timer: Literal["probe", "native", "host-ticks"] | None = None
     counts: Counts | None = None
     launches: tuple[Launch, ...] = ()
-    layers: tuple[Layer, ...] = ()
+    layers: tuple[Layer, ...] = ()  # of a sweep; `table` serves imports too
+    imported: Imported | None = None
+
+    @property
+    def table(self) -> tuple[Row, ...]:
+        """The layers in order. An import's may have gaps, so go by each one's `index`."""
+        return self.imported.rows if self.imported else self.layers
 
 
 class Outcome(Record):
@@ -203,13 +211,22 @@ class Outcome(Record):
     observed: Observed | None = None
 
 
+class LogRef(Record):
+    """An imported log."""
+
+    id: FileName
+    name: str  # without its folder
+    sha256: Sha256
+
+
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     edgebench_version: str
     id: FileName
     label: str | None
     board: str
-    profile: str
+    kind: Literal["sweep", "import"] = "sweep"
+    profile: str | None
     status: RunStatus
     started_at: AwareDatetime
     stopped_at: AwareDatetime | None = None
@@ -217,13 +234,28 @@ class Manifest(Record):
     telemetry_source: TelemetrySource | None = None
     warnings: tuple[Caution, ...] = ()
     case_counts: dict[str, int] = {}
+    # Of an import.
+    logs: tuple[LogRef, ...] = ()
+    fact_origins: dict[str, Literal["log", "set", "inferred"]] = {}
 
     @property
     def last_change(self) -> datetime:
         return self.stopped_at or self.started_at
 
+    def import_error(self) -> InputError:
+        return InputError(
+            f"{self.id} was imported from logs, so it has no plan to repeat or resume.",
+            "To measure it on a board: edgebench sweep --board NAME --model CFG",
+        )
+
 
 class Run(Record):
     manifest: Manifest
-    recipe: Recipe
+    recipe_if_swept: Recipe | None = Field(alias="recipe")
     cases: tuple[Case, ...]
+
+    @property
+    def recipe(self) -> Recipe:
+        if self.recipe_if_swept is None:
+            raise self.manifest.import_error()
+        return self.recipe_if_swept

@@ -46,4 +46,5 @@ def select(run: Run, wanted: dict[str, str]) -> Run:
 
 def _traits(case: Case) -> dict[str, str]:
     fixed = {"source": case.source, "model": case.model, "size": case.size, "status": case.status}
-    return {**case.env, **case.settings, **case.flags, **fixed, "patch": case.patch or "none"}
+    known = {key: value for key, value in (fixed | {"name": case.name}).items() if value}
+    return {**case.env, **case.settings, **case.flags, **known, "patch": case.patch or "none"}

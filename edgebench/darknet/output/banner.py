@@ -1,0 +1,148 @@
+"""What darknet says of itself as it starts: versions, devices, switches and files.
+
+Facts are text. Those in capitals are the Makefile's switches.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+Facts = dict[str, str]
+_VERSION = r"(\d{1,3}\.\d{1,3}\.\d{1,3})"
+_AB = {"fork": "AlexeyAB"}
+
+
+def _cuda(packed: str) -> str:
+    return f"{int(packed) // 1000}.{int(packed) % 1000 // 10}"
+
+
+def _stem(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1].partition(".weights")[0].removesuffix(".cfg")
+
+
+class _Line(NamedTuple):
+    clue: str  # found in the line before the pattern is tried
+    pattern: str
+    names: tuple[str, ...] = ()  # of the pattern's groups
+    implies: Mapping[str, str] = {}
+    once: str | None = None  # a process prints it once, so a second one starts another process
+
+
+_LINES = (
+    _Line(
+        "CUDA-version",
+        r"CUDA-version: (\d{4,5}) \((\d{1,5})\)",
+        ("cuda", "cuda_driver"),
+        {"GPU": "1", **_AB},
+        "banner",
+    ),
+    # A warning about the driver's version can put the banner's end on a line of its own.
+    _Line("cuDNN: ", rf", cuDNN: {_VERSION}", ("cudnn",), {"CUDNN": "1"}),
+    _Line("CUDNN_HALF", r"^CUDNN_HALF=1$|, CUDNN_HALF=1, GPU c", (), {"CUDNN_HALF": "1"}),
+    _Line("GPU count", r", GPU count: \d", (), {"whole_banner": "1"}),
+    _Line(
+        "compute_cap",
+        r"compute_capability = (\d{3,4}), cudnn_half = (\d)(?:, GPU: (.{1,100}))?",
+        ("compute_capability", "half_active", "gpu"),
+        {"GPU": "1", **_AB},
+        "device",
+    ),
+    _Line("isn't used", r"GPU isn't used$", (), {"GPU": "0", **_AB}, "no GPU"),
+    _Line("isn't used", r"OpenCV isn't used(?:$| - data)", (), {"OPENCV": "0", **_AB}, "OpenCV"),
+    _Line("OpenCV version", rf"OpenCV version: {_VERSION}", ("opencv",), {"OPENCV": "1"}),
+    _Line("Used AVX", r"Used AVX$", (), {"AVX": "1"}),
+    _Line("DEBUG=1", r"^DEBUG=1$", (), {"DEBUG": "1"}),
+    _Line("time_steps", r"batch ?= ?\d+, time_steps ?= ?\d+, train ?= ?\d", once="batch"),
+    _Line("seen ", r"(?:^|\W )seen (?:32|64)(?:$|, trained)", once="seen"),
+    _Line(
+        "Loading weights",
+        r'Loading weights from "?(.{1,500}?)(?:\.\.\.|" \(|$)',
+        ("weights",),
+        once="weights",
+    ),
+    _Line("Total BFLOPS", r"Total BFLOPS (?:= )?(\d{1,6}[.,]\d{3,9})", ("total_bflops",)),
+    _Line("layers from", r"Loaded (\d{1,4}) layers from weights-file", ("layers_loaded",), _AB),
+    _Line("layers from", r"weights for \d+ of (\d{1,4}) layers from", ("layers_loaded",)),
+    _Line("load", r'(?:Try to load cfg: |loading network ")(.{1,500}?\.cfg)', ("cfg",)),
+    _Line("Platform IDs", r"Platform IDs: \d+$", (), {"fork": "sowson"}, "platforms"),
+    _Line(
+        "Device name",
+        r"(?:^|[\]|] )Device name: (.{1,100})",
+        ("opencl_device",),
+        once="OpenCL device",
+    ),
+    _Line(
+        "Device opencl",
+        r"Device opencl used: (.{1,100})",
+        ("opencl_driver",),
+        {"fork": "sowson", "GPU": "1", "OPENCL": "1"},
+    ),
+    _Line(
+        "Darknet ",
+        r'^Darknet (?:V\d+ "[^"]{1,40}" )?(v\d+\.\d[\w.-]{0,40})(?:$| \[)',
+        ("darknet_version",),
+        {"fork": "hank-ai"},
+        "version",
+    ),
+    _Line("Darknet ", r"Darknet is compiled to use the CPU", (), {"GPU": "0"}),
+    _Line(
+        "CUDA runtime",
+        r"CUDA runtime version (\d{4,5}) \(v[\d.]+\), driver version (\d{1,5}) ",
+        ("cuda", "cuda_driver"),
+        {"GPU": "1", "fork": "hank-ai"},
+    ),
+    # Its first number is the CUDA that cuDNN was built for.
+    _Line(
+        "cuDNN version",
+        rf"cuDNN version \d+ \(v{_VERSION}\), use of half-size floats is (ENABLED|DISABLED)",
+        ("cudnn", "CUDNN_HALF"),
+        {"CUDNN": "1"},
+    ),
+    _Line("=> 0: ", r"=> 0: (.{1,100}?) \[#(\d+\.\d)\]", ("gpu", "compute_capability")),
+    _Line("OpenCV ", rf"(?:^|, )OpenCV v?{_VERSION}, \w", ("hank_opencv",)),
+)
+_COMPILED = tuple((line.clue, re.compile(line.pattern), line) for line in _LINES)
+_CLUES = re.compile("|".join(dict.fromkeys(re.escape(line.clue) for line in _LINES)))
+_DECODERS: dict[str, Callable[[str], str]] = {
+    "cuda": _cuda,
+    "cuda_driver": _cuda,
+    "compute_capability": lambda text: text if "." in text else f"{text[:-2]}.{text[-2]}",
+    "total_bflops": lambda text: text.replace(",", "."),
+    "CUDNN_HALF": lambda word: str(int(word == "ENABLED")),
+    "weights": _stem,
+    "cfg": _stem,
+}
+_CFG_ARGUMENT = re.compile(r"(?<![\w.-])([\w.-]{1,100})\.cfg\b")
+
+
+def read(line: str) -> Iterator[tuple[str | None, Facts]]:
+    """For each thing that the line says: its name if it is said once a process, and its facts."""
+    if not _CLUES.search(line):
+        return
+    for clue, pattern, known in _COMPILED:
+        if clue in line and (found := pattern.search(line)):
+            given = zip(known.names, found.groups(), strict=True)
+            facts = {name: _DECODERS.get(name, str)(text) for name, text in given if text}
+            yield known.once, {**known.implies, **facts}
+
+
+def of_command(line: str) -> Facts:
+    found = _CFG_ARGUMENT.search(line)
+    return {"cfg": found[1]} if found else {}
+
+
+def conclude(said: Facts) -> Facts:
+    """With what follows from a process's facts taken together."""
+    facts = dict(said)
+    opencv = facts.pop("hank_opencv", None)
+    if opencv and facts.get("fork") == "hank-ai":
+        facts |= {"opencv": opencv, "OPENCV": "1"}
+    if "opencl_device" in facts:
+        facts.setdefault("gpu", facts["opencl_device"])
+    if facts.get("cuda_driver") == "0.0":  # there is no driver
+        del facts["cuda_driver"]
+    if facts.get("half_active") == "1":
+        facts.setdefault("CUDNN_HALF", "1")
+    if (facts.pop("whole_banner", None) and "cuda" in facts) or facts.get("GPU") == "0":
+        facts = {"CUDNN": "0", "CUDNN_HALF": "0"} | facts
+    return facts

@@ -1,0 +1,176 @@
+"""From lines of console output to the processes that printed them, in one sweep over the lines."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterable
+
+from edgebench.darknet.output import banner, streams, table, timings
+from edgebench.darknet.output.process import Process
+from edgebench.darknet.output.timings import TimingReader
+
+_PROMPT = "Enter Image Path:"
+_COMMAND = re.compile(
+    r"darknet(?:_no_gpu)?(?:\.exe)?\"? (?:-\w+ (?:\d )?)?(?:detect|classif|yolo )"
+)
+_SHELL = re.compile(r"(?:\(\S{1,40}\) )?\[?[\w.-]{1,40}@[\w.-]{1,64}[: ][^$#]{0,200}[$#](?: |$)")
+_ANOTHER_PROGRAM = re.compile(r"error while loading shared lib|^(?:gcc|g\+\+|nvcc) +-|^make: \*")
+_DETECTION = re.compile(r"[\w -]{1,40}: \d{1,3}%|Objects:$|Detection layer")
+_TIMING_LINES: tuple[tuple[str, Callable[[TimingReader, str], bool]], ...] = (
+    (" - type: ", TimingReader.take_layer),
+    ("_kernel", TimingReader.take_kernel),
+    ("FW ", TimingReader.take_ticks),
+    ("opencl_pu", TimingReader.take_transfer),
+    ("FPS:", TimingReader.take_frame),
+    ("Predicted in", TimingReader.take_latency),
+)
+# Of the lines that are not darknet's usual output, these many are kept from each end of a process,
+# and from between them those that speak of an error.
+_KEPT_LINES = 2000
+_KEPT_CHARACTERS = 1000
+
+
+class _Part:
+    """A stretch of lines within which no process visibly starts."""
+
+    def __init__(self, first_line: int, certain: bool = False) -> None:
+        self.first_line = first_line
+        self.certain = certain
+        self.marks: set[str] = set()
+        self.facts: banner.Facts = {}
+        self.table = table.TableReader()
+        self.timings = TimingReader()
+        self.unread: list[int] = []
+        self.last_progress = 0
+        self._early: list[tuple[int, str]] = []
+        self._late: deque[tuple[int, str]] = deque(maxlen=_KEPT_LINES)
+        self._errors: list[tuple[int, str]] = []
+
+    def remark(self, number: int, line: str) -> None:
+        entry = (number, line[:_KEPT_CHARACTERS])
+        if len(self._early) < _KEPT_LINES:
+            self._early.append(entry)
+        elif "rror" in line and len(self._errors) < _KEPT_LINES:
+            self._errors.append(entry)
+        else:
+            self._late.append(entry)
+
+    def close(self) -> Process:
+        remarks = sorted([*self._early, *self._errors, *self._late])
+        return Process(
+            first_line=self.first_line,
+            starts_for_certain=self.certain,
+            marks=frozenset(self.marks),
+            facts=self.facts,
+            rows=self.table.close(),
+            timings=self.timings.close(),
+            remarks=tuple(line for number, line in remarks if number <= self.last_progress),
+            last_words=tuple(line for number, line in remarks if number > self.last_progress),
+            unread_lines=tuple(self.unread),
+        )
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.closed: list[Process] = []
+        self.part = _Part(1)
+        self._number = 0
+        self._at_prompt = False
+
+    def take(self, number: int, line: str) -> None:
+        self._number = number
+        if _PROMPT in line:
+            line = self._after_prompts(line)
+        if not line:
+            return
+        self._at_prompt = False
+        for clue, take in _TIMING_LINES:
+            if clue in line and take(self.part.timings, line):
+                self.part.last_progress = number
+                return
+        if not self.part.table.open and _DETECTION.match(line):
+            return
+        if timings.looks_like_latency(line):
+            self.part.unread.append(number)
+        elif not (self._take_table(line) | self._take_banner(line)):
+            self._take_other(line)
+
+    def _after_prompts(self, line: str) -> str:
+        """A process ends at a prompt that gets no answer, so two in a row are of two processes."""
+        before, *answers = line.split(_PROMPT)
+        if before.strip():
+            self.take(self._number, before.strip())
+        for answer in answers:
+            if self._at_prompt and self.part.timings.any:
+                self._start(certain=True)
+            self.part.marks.add(streams.PROMPTED)
+            self._at_prompt = not answer.strip()
+        return answers[-1].strip()
+
+    def _take_table(self, line: str) -> bool:
+        if "filters" in line and table.is_header(line):
+            if self.part.table.last >= 0:
+                self._start()
+            self._mark("header")
+            self.part.table.begin(line)
+            return True
+        if not (self.part.table.open or "->" in line or " Layer" in line):
+            return False
+        if not (row := self.part.table.find(line)):
+            return self.part.table.open and self.part.table.take_piece(line)
+        if row[0] <= self.part.table.last or self.part.timings.any:
+            self._start()
+        self.part.table.add(*row)
+        self.part.last_progress = self._number
+        return True
+
+    def _take_banner(self, line: str) -> bool:
+        said = list(banner.read(line))
+        for once, facts in said:
+            if once:
+                self._mark(once)
+            self.part.facts |= facts
+            if "weights" in facts or "total_bflops" in facts:
+                self.part.table.open = False
+                self.part.last_progress = self._number
+        # An error can land on the line of the weights, which waits for its "Done!".
+        return bool(said) and ("..." not in line or line.lower().endswith(("...", "done!")))
+
+    def _take_other(self, line: str) -> None:
+        # A script's shell names the command again after the signal that ended it.
+        is_command = (
+            "darknet" in line and _COMMAND.search(line) and not streams.ends_a_program(line)
+        )
+        if is_command:
+            self._start(certain=True)
+            self.part.facts |= banner.of_command(line)
+        elif "@" in line and _SHELL.match(line):
+            self._start(certain=True)
+            return
+        elif (
+            self.part.timings.any and _ANOTHER_PROGRAM.search(line) and not streams.signal_in(line)
+        ):
+            self._start(certain=True)
+        self.part.remark(self._number, line)
+
+    def _mark(self, name: str) -> None:
+        nothing_yet = not self.part.marks and self.part.table.last < 0
+        if name in self.part.marks or self.part.timings.any:
+            self._start()
+        elif nothing_yet and any(map(streams.ends_a_program, self.part.close().last_words)):
+            self._start(certain=True)
+        self.part.marks.add(name)
+
+    def _start(self, certain: bool = False) -> None:
+        previous = self.part
+        self.closed.append(previous.close())
+        self.part = _Part(self._number, certain)
+        # A table goes on through the other stream's lines.
+        self.part.table.open = previous.table.open and not certain
+
+
+def read(lines: Iterable[str]) -> list[Process]:
+    reader = _Reader()
+    for number, line in enumerate(lines, 1):
+        if line := " ".join(line.split()):
+            reader.take(number, line)
+    return streams.mend([*reader.closed, reader.part.close()])

@@ -1,0 +1,143 @@
+"""The layer table, in each form that it has had since 2016."""
+
+import re
+from functools import lru_cache
+
+from edgebench.darknet.output.timings import number
+from edgebench.store.imported import Row
+
+# What a table calls a layer, and what a cfg does.
+_TYPES = {
+    **dict.fromkeys(("conv", "convx", "convxb", "convs", "convae"), "convolutional"),
+    **dict.fromkeys(("max", "max-depth"), "maxpool"),
+    **dict.fromkeys(("dropblock", "dropout"), "dropout"),
+    "deconv": "deconvolutional",
+    "avg": "avgpool",
+    "res": "shortcut",
+    "scale": "scale_channels",
+    "downsample": "upsample",
+    "yolo4": "yolo",
+    "gaussian_yolo": "Gaussian_yolo",
+    "reorg_old": "reorg",
+    "batch normalization": "batchnorm",
+    "local response normalization": "normalization",
+    "active": "activation",
+    "logxent": "logistic",
+    **{
+        name: name
+        for name in (
+            "convolutional deconvolutional maxpool avgpool route shortcut upsample yolo region "
+            "detection reorg connected softmax cost crop local activation logistic l2norm iseg "
+            "sam scale_channels rnn gru lstm crnn conv_lstm implicit history contrastive empty"
+        ).split()
+    },
+}
+_NAME = rf"(?i:({'|'.join(sorted(_TYPES, key=len, reverse=True))}))(?![A-Za-z_-])"
+_INDEX = r"(?:^|(?<=[ |\]>]))(\d{1,4})"
+_ROW = re.compile(rf"{_INDEX}:? {_NAME}(.*)")
+# hank-ai puts the line of the cfg after the index.
+_ROW_WITH_LINE = re.compile(rf"{_INDEX} \d{{1,6}} {_NAME}(.*)")
+_HAS_LINES = re.compile(r"\d \d+ (?:convolutional|maxpool) ")
+_OTHER_ROW = re.compile(r"(\d{1,4}) ([a-zA-Z]\w{0,30})( .*)")
+_SECOND_HALF = re.compile(rf"(?:^|(?<=[|\]:] )){_NAME}($| Layer.*| ?[\d/p].*)")
+_COLUMNS = re.compile(r"(?: Layer:?)?[ \d,]*$| Layer: \d| .*(?:\d x ?\d|->)|\d")
+_HEADER = re.compile(r"\b(line )?layer filters (?:size|sz)")
+_LEADING_INDEX = re.compile(r"(\d{1,4}):?(?: \D|$)")
+_SHAPE = r"(\d{1,6}) ?x ?(\d{1,6}) ?x ?(\d{1,6})"
+_INPUT = re.compile(rf"(?<!\d){_SHAPE}(?: ?->| image)")
+_OUTPUT = re.compile(rf"(?:->|outputs:) ?{_SHAPE}")
+_FLAT_OUTPUT = re.compile(r"-> ?(\d{1,9})$")
+_WINDOW = re.compile(r"(?<!\d)(\d{1,2}) ?x ?\1 ?/ ?(\d{1,2})|(\d{1,2}) size, (\d{1,2}) stride")
+_FILTERS = re.compile(r" ?(\d+)[ /]")
+_BFLOPS = re.compile(r"(?<![\d.,])(\d{1,6}[.,]\d{3}) BF")
+_LONGEST_ROW = 400
+
+
+def cfg_type(name: str) -> str:
+    return _TYPES.get(name.lower(), name.lower())
+
+
+class TableReader:
+    """Darknet prints a row in pieces, so any warning may land inside it and split it."""
+
+    def __init__(self) -> None:
+        self._rows: dict[int, tuple[str, str]] = {}
+        self.last = -1
+        self.open = False
+        self._announced: int | None = None  # an index whose row has not come yet
+        self._has_lines = False
+
+    def begin(self, line: str) -> None:
+        self.open, self._has_lines = True, "line layer" in line
+
+    def find(self, line: str) -> tuple[int, str, str] | None:
+        """The index, name and remainder of the row on this line."""
+        if len(line) > _LONGEST_ROW:
+            return None
+        self._has_lines = self._has_lines or bool(_HAS_LINES.search(line))
+        found = (self._has_lines and _ROW_WITH_LINE.search(line)) or _ROW.search(line)
+        if found:
+            index, rest = int(found[1]), found[3]
+            shaped = _OUTPUT.search(rest) or (rest.startswith(" Layer: ") and " x " in rest)
+            if shaped or (self.open and (index == self.last + 1 or _COLUMNS.match(rest))):
+                return index, found[2], rest
+        if self._announced is not None and (half := _SECOND_HALF.search(line)):
+            return self._announced, half[1], half[2]
+        if (found := _OTHER_ROW.match(line)) and _OUTPUT.search(line) and found[2] != "x":
+            return int(found[1]), found[2], found[3]
+        return None
+
+    def add(self, index: int, name: str, rest: str) -> None:
+        self._rows[index] = (name, rest)
+        self.last, self.open, self._announced = index, True, None
+
+    def take_piece(self, line: str) -> bool:
+        """Whether the line is the end of the last row. One that starts a row is noted."""
+        if self._rows and self._announced is None and len(line) < _LONGEST_ROW:
+            name, rest = self._rows[self.last]
+            lacks_output = _OUTPUT.search(f"{rest} {line}") and not _OUTPUT.search(rest)
+            if (lacks_output or _BFLOPS.match(line)) and not _SECOND_HALF.search(line):
+                self._rows[self.last] = (name, f"{rest} {line}"[-_LONGEST_ROW:])
+                return True
+        if (found := _LEADING_INDEX.match(line)) and int(found[1]) > self.last:
+            self._announced = int(found[1])
+        return False
+
+    def close(self) -> tuple[Row, ...]:
+        return tuple(_row(index, *text) for index, text in self._rows.items())
+
+
+def is_header(line: str) -> bool:
+    return bool(_HEADER.search(line))
+
+
+@lru_cache(maxsize=4096)  # each launch prints the same table
+def _row(index: int, name: str, rest: str) -> Row:
+    kind = cfg_type(name)
+    given, output = (_shape(pattern, rest) for pattern in (_INPUT, _OUTPUT))
+    window, bflops = _WINDOW.search(rest), _BFLOPS.search(rest)
+    kernel, stride = [int(n) for n in window.groups() if n] if window else (None, None)
+    if kind == "avgpool" and window:
+        kind = "local_avgpool"
+    if kind in ("avgpool", "connected") and (flat := _FLAT_OUTPUT.search(rest)):
+        output = (1, 1, int(flat[1]))
+    filters = _FILTERS.match(rest) if kind == "convolutional" and not bflops else None
+    if filters and output and int(filters[1]) != output[2]:
+        output = None  # cut inside its last number
+    return Row(
+        index=index,
+        type=kind,
+        input=given,
+        output=output,
+        kernel=kernel,
+        stride=stride,
+        bflops=number(bflops[1]) if bflops else None,
+    )
+
+
+def _shape(pattern: re.Pattern[str], text: str) -> tuple[int, int, int] | None:
+    if not (found := pattern.search(text)):
+        return None
+    first, second, channels = map(int, found.groups())
+    # The rows that are sentences give the height first.
+    return (second, first, channels) if " image" in text else (first, second, channels)

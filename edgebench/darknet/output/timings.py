@@ -1,0 +1,191 @@
+"""The lines that carry a measurement. Each arrives with its white space collapsed."""
+
+import re
+from dataclasses import dataclass, field
+
+from edgebench.store.imported import Calls
+from edgebench.store.records import LayerPass
+
+# printf follows the locale in a program that has set one, so the point may be a comma.
+NUMBER = r"\d{1,12}(?:[.,]\d{1,20})?"
+_MS_PER_UNIT = {
+    **dict.fromkeys(("milli-seconds", "milliseconds", "milli seconds", "ms"), 1),
+    **dict.fromkeys(("seconds", "second", "sec", "s"), 1000),
+}
+# Darknet's own line starts with the image's name and ends at the unit. A sentence that quotes the
+# line does not, and counting it would turn a cold pass into a warm one.
+_LATENCY = re.compile(
+    rf"(?:^|: ?)Predicted in ({NUMBER}) ?({'|'.join(_MS_PER_UNIT)})"
+    r"(?=\.?[ `*_'\"|]{0,9}$|\. ?(?:Enter Image|[\w -]{1,40}: \d+%|[<#(/]))"
+)
+_ANY_LATENCY = re.compile(r"Predicted in(?:$| -?\d| -?nan| inf)")
+_QUOTED = re.compile(r"\w[:,]? [`\"'][^`\"']{0,300}Predicted in")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+# The first figure is this pass. avg_time is a moving average that starts from the cold pass, and
+# the sorted list after each pass only repeats it. Early builds say `layer`; `bw-layer` is training.
+_LAYER = re.compile(rf"(?<![\w-])(?:fw-)?layer (\d{{1,4}}) - type: \d+ - ({NUMBER}) ms - avg")
+_TICKS = re.compile(r"\bFW ([A-Z][A-Z0-9_]{1,20}) (\d{1,12})$")
+_KERNEL = re.compile(r"\b(\w{1,60}_kernel\w{0,20}) (\d{1,12})$")
+_TRANSFER = re.compile(r"\b(opencl_pu(?:sh|ll)\w{1,20}) (?:0x)?[0-9a-f]{1,16} (\d{1,12})$")
+_FRAME = re.compile(
+    rf"(?<![\w])FPS: ?({NUMBER}) AVG_FPS ?[:=] ?(\d{{1,9}}[.,]\d{{1,9}})"
+    rf"|^FPS:({NUMBER})$|^FPS: ({NUMBER}) \(use -benchmark"
+)
+
+
+def number(text: str) -> float:
+    return float(text.replace(",", "."))
+
+
+@dataclass(frozen=True)
+class Ticks:
+    """What sowson's BENCHMARK=1 prints in a pass: the host's CPU time, which is not wall time."""
+
+    types: tuple[str, ...]
+    layers_ms: tuple[float, ...]
+    kernels: dict[str, Calls]
+    transfers: dict[str, Calls]
+
+
+@dataclass(frozen=True)
+class Pass:
+    total_ms: float
+    layers_ms: dict[int, float]
+    ticks: Ticks | None = None
+
+    def with_layers(self, count: int) -> LayerPass | None:
+        layers_ms = every_layer(self.layers_ms, count)
+        if not layers_ms or not self.total_ms:
+            return None
+        return LayerPass(total_ms=self.total_ms, layers_ms=layers_ms)
+
+
+def every_layer(layers_ms: dict[int, float], count: int) -> tuple[float, ...] | None:
+    """None unless every layer was timed. All zeros is a build that only pretends to."""
+    if sorted(layers_ms) != list(range(count)) or not any(layers_ms.values()):
+        return None
+    return tuple(layers_ms[index] for index in range(count))
+
+
+@dataclass(frozen=True)
+class Timings:
+    passes: tuple[Pass, ...] = ()
+    layer_lists: tuple[dict[int, float], ...] = ()  # of passes that printed no latency
+    fps: tuple[float, ...] = ()
+    avg_fps: tuple[float, ...] = ()
+    in_seconds: bool = False
+    has_ticks: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.passes or self.layer_lists or self.fps)
+
+    def __add__(self, later: "Timings") -> "Timings":
+        return Timings(
+            self.passes + later.passes,
+            self.layer_lists + later.layer_lists,
+            self.fps + later.fps,
+            self.avg_fps + later.avg_fps,
+            self.in_seconds or later.in_seconds,
+            self.has_ticks or later.has_ticks,
+        )
+
+
+@dataclass
+class _OpenTicks:
+    layers: list[tuple[str, int]] = field(default_factory=list)
+    kernels: dict[str, list[int]] = field(default_factory=dict)
+    transfers: dict[str, list[int]] = field(default_factory=dict)
+    has_input: bool = False
+
+    def close(self) -> Ticks | None:
+        # A layer has no index but its place, so a pass that lacks its start cannot be numbered.
+        if not self.layers or (self.kernels and self.transfers and not self.has_input):
+            return None
+        kernels, transfers = (
+            {name: Calls(calls=len(us), host_cpu_ms=sum(us) / 1000) for name, us in each.items()}
+            for each in (self.kernels, self.transfers)
+        )
+        types, layers_us = zip(*self.layers, strict=True)
+        return Ticks(types, tuple(us / 1000 for us in layers_us), kernels, transfers)
+
+
+class TimingReader:
+    """Each `take_` method says whether the line was of its kind."""
+
+    def __init__(self) -> None:
+        self._passes: list[Pass] = []
+        self._layer_lists: list[dict[int, float]] = []
+        self._fps: list[float] = []
+        self._avg_fps: list[float] = []
+        self._layers_ms: dict[int, float] = {}
+        self._ticks = _OpenTicks()
+        self._in_seconds = self._has_ticks = False
+
+    @property
+    def any(self) -> bool:
+        return bool(self._passes or self._fps or self._layer_lists)
+
+    def take_latency(self, line: str) -> bool:
+        found = _LATENCY.findall(line)
+        if len(found) != 1 or line.count("Predicted in") > 1 or _QUOTED.search(line):
+            return False
+        figure, unit = found[0]
+        if not number(figure) or (unit == "ms" and _THOUSANDS.fullmatch(figure)):
+            self._layers_ms, self._ticks = {}, _OpenTicks()
+            return False
+        total_ms = round(number(figure) * _MS_PER_UNIT[unit], 9)
+        self._passes.append(Pass(total_ms, self._layers_ms, self._ticks.close()))
+        self._in_seconds |= _MS_PER_UNIT[unit] > 1
+        self._layers_ms, self._ticks = {}, _OpenTicks()
+        return True
+
+    def take_layer(self, line: str) -> bool:
+        if not (found := _LAYER.search(line)):
+            return "avg_time" in line and ("bw-" in line or line.count(" ms") == 1)
+        index = int(found[1])
+        if index in self._layers_ms:
+            self._layer_lists.append(self._layers_ms)
+            self._layers_ms = {}
+        self._layers_ms[index] = number(found[2])
+        return True
+
+    def take_ticks(self, line: str) -> bool:
+        if found := _TICKS.search(line):
+            self._ticks.layers.append((found[1], int(found[2])))
+            self._has_ticks = True
+        return bool(found)
+
+    def take_kernel(self, line: str) -> bool:
+        if found := _KERNEL.search(line):
+            self._ticks.kernels.setdefault(found[1], []).append(int(found[2]))
+        return bool(found)
+
+    def take_transfer(self, line: str) -> bool:
+        if not (found := _TRANSFER.search(line)):
+            return False
+        if not (self._ticks.kernels or self._ticks.layers):
+            # The last one before the first kernel is the image. The earlier ones are weights.
+            self._ticks = _OpenTicks(has_input="push" in found[1])
+        self._ticks.transfers.setdefault(found[1], []).append(int(found[2]))
+        return True
+
+    def take_frame(self, line: str) -> bool:
+        if found := _FRAME.search(line):
+            self._fps.append(number(found[1] or found[3] or found[4]))
+            if found[2]:
+                self._avg_fps.append(number(found[2]))
+        return bool(found)
+
+    def close(self) -> Timings:
+        return Timings(
+            tuple(self._passes),
+            tuple(filter(None, [*self._layer_lists, self._layers_ms])),
+            tuple(self._fps),
+            tuple(self._avg_fps),
+            self._in_seconds,
+            self._has_ticks,
+        )
+
+
+def looks_like_latency(line: str) -> bool:
+    return bool(_ANY_LATENCY.search(line))

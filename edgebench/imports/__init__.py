@@ -1,0 +1,1 @@
+"""From the logs that people saved to a run."""

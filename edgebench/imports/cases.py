@@ -1,0 +1,103 @@
+"""From a group of processes to the record of a case."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from edgebench import notation
+from edgebench.darknet.output.timings import Pass, Timings, every_layer
+from edgebench.errors import InputError
+from edgebench.imports import cautions, layers
+from edgebench.imports.given import SWITCHES, Given
+from edgebench.imports.grouping import Group
+from edgebench.store.imported import Banner, Demo, Imported, LayerLists, TickPass
+from edgebench.store.records import Case, Launch
+
+
+def assemble(case_id: str, name: str, logs: Sequence[str], group: Group, given: Given) -> Case:
+    facts, found = group.facts, layers.of_group(group)
+    timings = [member.process.timings for member in group.members]
+    launches = tuple(_launch(each.passes, found.count or 0) for each in timings if each.passes)
+    logged = {key: value for key, value in facts.items() if key in SWITCHES}
+    origins: dict[str, Literal["log", "set"]] = dict.fromkeys(given.flags, "set")
+    origins.update(dict.fromkeys(logged, "log"))
+    imported = Imported(
+        logs=tuple(logs),
+        banner=Banner.model_validate(facts),
+        flag_origins=origins,
+        contradicted_flags={k: v for k, v in given.flags.items() if logged.get(k, v) != v},
+        rows=found.rows,
+        table_complete=found.complete,
+        table_id=found.table_id,
+        total_bflops=float(facts["total_bflops"]) if "total_bflops" in facts else None,
+        layers_loaded=int(facts["layers_loaded"]) if "layers_loaded" in facts else None,
+        demos=tuple(Demo(fps=each.fps, avg_fps=each.avg_fps) for each in timings if each.fps),
+        layer_lists=tuple(filter(None, (_layer_lists(each, found.count or 0) for each in timings))),
+    )
+    error = next((member.error for member in group.members if member.error), None)
+    case = Case(
+        id=case_id,
+        name=name,
+        source=given.case.get("source", ""),
+        fork=given.case.get("fork") or facts.get("fork", ""),
+        model=given.case.get("model") or facts.get("cfg") or facts.get("weights", ""),
+        model_id="",  # it covers the activations, which no table shows
+        size=_size(name, found, given),
+        flags=dict(sorted((given.flags | logged).items())),
+        env=given.env,
+        status="failed" if error else "ok",
+        error=error,
+        device=facts.get("gpu"),
+        latency_source="darknet" if launches else None,
+        layer_timer=_layer_timer(launches, imported),
+        launches=launches,
+        imported=imported,
+    )
+    return case.model_copy(update={"warnings": cautions.about(case, imported, group)})
+
+
+def _launch(passes: Sequence[Pass], layer_count: int) -> Launch:
+    cold, *warm = (each.with_layers(layer_count) for each in passes)
+    return Launch(
+        passes_ms=tuple(each.total_ms for each in passes),
+        warmup=0,
+        layer_passes=tuple(filter(None, warm)),
+        cold_layer_pass=cold,
+        tick_passes=tuple(
+            TickPass(
+                cold=place == 0,
+                total_ms=each.total_ms,
+                layers_host_cpu_ms=each.ticks.layers_ms,
+                kernels=each.ticks.kernels,
+                transfers=each.ticks.transfers,
+            )
+            for place, each in enumerate(passes)
+            if each.ticks and len(each.ticks.layers_ms) == layer_count and any(each.ticks.layers_ms)
+        ),
+    )
+
+
+def _layer_lists(timings: Timings, layer_count: int) -> LayerLists | None:
+    if timings.passes or not timings.layer_lists:
+        return None
+    cold, *later = (every_layer(each, layer_count) for each in timings.layer_lists)
+    warm = tuple(filter(None, later))
+    return LayerLists(cold_ms=cold, warm_ms=warm) if cold or warm else None
+
+
+def _layer_timer(
+    launches: Sequence[Launch], imported: Imported
+) -> Literal["native", "host-ticks"] | None:
+    if imported.layer_lists or any(each.layer_passes or each.cold_layer_pass for each in launches):
+        return "native"
+    return "host-ticks" if any(each.tick_passes for each in launches) else None
+
+
+def _size(name: str, found: layers.Layers, given: Given) -> str:
+    shape = found.rows[0].input if found.rows and found.rows[0].index == 0 else None
+    logged, said = shape and notation.size_text(*shape[:2]), given.case.get("size")
+    if logged and said and logged != said:
+        raise InputError(
+            f"--set size={said} contradicts the table of {name}, whose input is {logged}.",
+            "--set supplies only what a log lacks. Leave it out, or check the file.",
+        )
+    return logged or said or ""

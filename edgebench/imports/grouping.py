@@ -1,0 +1,134 @@
+"""Which processes are launches of one case."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from edgebench.errors import InputError
+from edgebench.imports.given import SWITCHES
+from edgebench.imports.verdict import Judged
+from edgebench.store.imported import Row
+
+MAX_CASES = 200  # of one log
+_DISTINGUISHING = (*sorted(SWITCHES), "fork", "darknet_version", "total_bflops", "layer timer")
+
+
+@dataclass
+class Group:
+    """Processes that nothing tells apart, with all that any of them says."""
+
+    members: list[Judged] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)
+    rows: dict[int, Row] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, member: Judged) -> "Group":
+        process = member.process
+        timings, facts = process.timings, dict(process.facts)
+        if timings.has_ticks:
+            facts |= {"BENCHMARK": "1", "fork": "sowson"}
+        if any(each.ticks and each.ticks.kernels for each in timings.passes):
+            facts |= {"GPU": "1", "OPENCL": "1"}
+        if timings.passes:  # a pass is slower with a timer on each layer
+            timed = timings.has_ticks or any(each.layers_ms for each in timings.passes)
+            facts["layer timer"] = "on" if timed else "off"
+        return cls([member], facts, {row.index: row for row in process.rows})
+
+    def absorb(self, other: "Group") -> None:
+        self.members += other.members
+        self.facts = other.facts | self.facts
+        for index, row in other.rows.items():
+            if index not in self.rows or _detail(row) > _detail(self.rows[index]):
+                self.rows[index] = row
+
+    def difference(self, other: "Group") -> str | None:
+        return next(self._differences(other), None)
+
+    def _differences(self, other: "Group") -> Iterator[str]:
+        for index, theirs in other.rows.items():
+            ours = self.rows.get(index, theirs)
+            if ours is not theirs and not _same_layer(ours, theirs):
+                yield f"layer {index} is {_described(ours)} against {_described(theirs)}"
+        if self.rows and other.rows:
+            counts = [_count(group) for group in (self, other)]
+            if all(counts) and counts[0] != counts[1]:
+                yield f"{counts[0]} layers against {counts[1]}"
+        # Without both tables, the files that were loaded are all that names the network.
+        names = () if self.rows and other.rows else ("cfg", "weights", "layers_loaded")
+        for key in (*_DISTINGUISHING, *names):
+            if key in self.facts and other.facts.get(key, self.facts[key]) != self.facts[key]:
+                yield f"{key.replace('_', ' ')} is {self.facts[key]} against {other.facts[key]}"
+
+
+def _detail(row: Row) -> int:
+    return (row.output is not None) + (row.bflops is not None)
+
+
+def _same_layer(one: Row, other: Row) -> bool:
+    pairs = [(one.output, other.output), (one.kernel, other.kernel), (one.bflops, other.bflops)]
+    return one.type == other.type and all(a == b or a is None or b is None for a, b in pairs)
+
+
+def _described(row: Row) -> str:
+    shape = row.output and "x".join(map(str, row.output))
+    cost = row.bflops and f"({row.bflops} BFLOPs)"
+    return " ".join(str(part) for part in (row.type, shape, cost) if part)
+
+
+def _count(group: Group) -> int | None:
+    """The number of layers, if the table was seen to its end."""
+    loaded = "weights" in group.facts or "total_bflops" in group.facts
+    last = group.rows[max(group.rows)]
+    return last.index + 1 if loaded and ends_a_network(last) else None
+
+
+def ends_a_network(row: Row) -> bool:
+    return row.type in ("yolo", "Gaussian_yolo", "region", "detection", "softmax", "cost")
+
+
+def within_log(members: Sequence[Judged], title: str) -> list[Group]:
+    """Those with a table go first, since the others can only be told by what they would fit."""
+    groups: list[Group] = []
+    apart: dict[str, Group] = {}
+    for member in sorted(members, key=lambda each: not each.process.rows):
+        new, process = Group.of(member), member.process
+        if member.error and not (process.rows or process.timings):
+            # A build, or a start that went wrong, says nothing against the launches that ran.
+            home = apart.setdefault(member.error.code, new)
+        else:
+            home = _home(new, groups)
+        if home is not new:
+            home.absorb(new)
+        if len(groups) > MAX_CASES:
+            raise InputError(
+                f"{title} has more than {MAX_CASES} networks or builds, the limit for one log.",
+                "Split it, and import the parts.",
+            )
+    for group in groups:
+        group.members.sort(key=lambda each: each.process.first_line)
+    # A lone banner, as of `--version`, is no case beside one that ran.
+    groups = [g for g in groups if g.rows or any(m.process.timings for m in g.members)] or groups
+    return sorted([*groups, *apart.values()], key=lambda group: group.members[0].process.first_line)
+
+
+def _home(new: Group, groups: list[Group]) -> Group:
+    fitting = [group for group in groups if not group.difference(new)]
+    if len(fitting) > 1 and not new.rows:
+        # It could be a launch of any of them, so it is taken for none.
+        fitting = [group for group in fitting if not group.rows]
+    if not fitting:
+        groups.append(new)
+    return fitting[0] if fitting else new
+
+
+def as_one(named: Sequence[tuple[str, Group]]) -> Group:
+    """For --same-case, which is refused where the logs themselves say otherwise."""
+    whole = Group()
+    for place, (title, group) in enumerate(named):
+        if difference := whole.difference(group):
+            others = ", ".join(dict.fromkeys(title for title, _ in named[:place]))
+            raise InputError(
+                f"--same-case: {others} and {title} are not repeats of one case: {difference}.",
+                "Leave --same-case out, and each becomes a case of its own.",
+            )
+        whole.absorb(group)
+    return whole

@@ -1,0 +1,54 @@
+"""A case's layers, from its table where it has one and from its timers where it has not."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from edgebench.darknet.output.table import cfg_type
+from edgebench.imports.grouping import Group, ends_a_network
+from edgebench.store.imported import Row
+
+_ELISION = re.compile(r"[\[(<]?(?:\.[. ]*|snip+|cut)[\])>]?", re.IGNORECASE)
+# Since [yolo4] was added, sowson's list of names is out of step with its types.
+_SHIFTED_NAMES = {"REGION": "YOLO", "ISEG": "UPSAMPLE"}
+
+
+@dataclass(frozen=True)
+class Layers:
+    rows: tuple[Row, ...]
+    complete: bool  # the log has every row of the table
+    count: int | None  # how many times make a whole list of layer times
+
+    @property
+    def table_id(self) -> str | None:
+        described = [
+            (r.type, r.kernel, r.stride, r.bflops and r.output and r.output[2]) for r in self.rows
+        ]
+        return hashlib.sha256(repr(described).encode()).hexdigest()[:16] if self.complete else None
+
+
+def of_group(group: Group) -> Layers:
+    rows, loaded = dict(group.rows), int(group.facts.get("layers_loaded", 0))
+    processes = [member.process for member in group.members]
+    elided = any(_ELISION.fullmatch(line) for each in processes for line in each.remarks)
+    end = max(rows, default=-1) + 1
+    finished = bool({"weights", "total_bflops"} & group.facts.keys())
+    looks_whole = finished and bool(rows) and ends_a_network(rows[end - 1]) and not elided
+    complete = 0 < len(rows) == end and (end == loaded or (end > loaded and looks_whole))
+    if complete:
+        return Layers(tuple(rows[index] for index in range(end)), True, end)
+
+    passes = [each for process in processes for each in process.timings.passes]
+    lists = [each for process in processes for each in process.timings.layer_lists]
+    # A single list with no latency after it may have been cut anywhere.
+    whole = [each.layers_ms for each in passes] + lists * (len(lists) > 1)
+    types: list[str | None] = [None] * max((max(each) + 1 for each in whole if each), default=0)
+    if not elided and (ticked := [each.ticks for each in passes if each.ticks]):
+        longest = max(ticked, key=lambda ticks: len(ticks.types))
+        shifted = "upsample_kernel" in longest.kernels and "UPSAMPLE" not in longest.types
+        names = _SHIFTED_NAMES if shifted else {}
+        types = [cfg_type(names.get(name, name)) for name in longest.types]
+    count = len(types) if len(types) >= max(end, loaded, 1) else None
+    if count:
+        rows = {index: Row(index=index, type=kind) for index, kind in enumerate(types)} | rows
+    return Layers(tuple(rows[index] for index in sorted(rows)), False, count)

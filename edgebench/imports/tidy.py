@@ -1,0 +1,91 @@
+"""Undoing what web pages, loggers and shells do to darknet's lines. Line numbers stay the same."""
+
+import html
+import itertools
+import re
+from collections.abc import Iterator
+
+from edgebench.errors import InputError
+from edgebench.imports.logfile import Log, lines
+
+_CLOCK = r"\d{1,2}:\d\d:\d\d(?:[.,:]\d{1,9})?(?: ?[AP]M)?(?:Z| ?[+-]\d\d:?\d\d| (?:UTC|GMT|[A-Z]{2,3}T)(?: \d{4})?)?"
+_DATE = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T_ ,]{1,2}|(?:[A-Z][a-z]{2},? ){1,2} ?\d\d? (?:\d{4} )?)"
+_PREFIXES = (
+    r"[>|*#]+(?=\s|$)|>+|//|`+",  # quoted, commented out, or fenced
+    rf"{_DATE}?{_CLOCK}(?: \S+ [\w.-]+\[\d+\])?(?::| -)?(?=\s|$)",  # with a syslog's host and unit
+    r"\[(?!yolo|Gaussian)[^\[\]]{1,60}\]:?(?![$#])",  # a time, a level or a ROS node
+    # Seconds, as ts and Kaggle give them.
+    r"\d{1,10}\.\d{3,9}:?(?=\s(?!BF)|$)|1\d{9}(?:\d{3})?:?(?=\s)|\d+\.\ds\s+\d+(?=\s)",
+    r"[A-Za-z][\w.-]{0,60} +\|(?=\s|$)",  # docker compose
+    r"(?:INFO|DEBUG|WARNING|stdout|stderr)(?: F| -|:)?(?=\s)",
+    r"\S{0,200}darknet(?:\.exe)? :(?=\s)",  # PowerShell, before the first line of standard error
+)
+_PREFIX = re.compile(rf"(?:\s{{0,200}}(?:{'|'.join(_PREFIXES)})){{1,8}}")
+# What PowerShell adds after that line. It repeats the command and a part of the line.
+_POWERSHELL = re.compile(r"\s*\+ +(?:CategoryInfo|FullyQualifiedErrorId|~)")
+_POWERSHELL_PLACE = re.compile(r"\s*At (?:line|\S.{0,300}):\d+ char:\d+")
+_TAG = re.compile(r"</?(?:br|p|pre|code|span|div|font|b|i|blockquote)\b[^<>]{0,300}>")
+_LOST_ESCAPE = re.compile(r"(?:\^\[|\\e|\\033|\\x1b|\\u001b|\ufffd|\u241b)?\[[0-9;]{1,12}[mHJK]")
+_STRING = re.compile(r"\s*(?:b?'(.*)\\n'|b?\"(.*)\\n\"),?\s*")
+_TYPOGRAPHY = str.maketrans(
+    {
+        **dict.fromkeys("\u2010\u2011\u2013\u2014\u2212", "-"),
+        **dict.fromkeys("\u2018\u2019", "'"),
+        **dict.fromkeys("\u201c\u201d", '"'),
+        **dict.fromkeys("\u200b\u200e\u200f\ufeff\ufffd", " "),
+        "\u00d7": "x",
+        "\u2192": "->",
+        "\u2026": "...",
+    }
+)
+_LONG = 150
+_ONCE_A_LINE = re.compile(r"-> ?\d|Predicted in \d|avg_time \d|FW [A-Z]+\s\d|(?<!_)FPS:\d")
+_ESCAPED_BREAK = re.compile(r"\\n(?:\\n| +\w|Enter Image)")
+
+
+def tidied(log: Log) -> Iterator[str]:
+    numbered = _has_line_numbers(log.text)
+    skip_next = False
+    for number, line in enumerate(lines(log.text), 1):
+        if numbered:
+            line = line.partition("\t")[2]
+        skip, skip_next = skip_next, "char:" in line and bool(_POWERSHELL_PLACE.match(line))
+        if skip or skip_next or ("+ " in line and _POWERSHELL.match(line)):
+            yield ""
+            continue
+        line = _without_markup(line)
+        if len(line) > _LONG:
+            _check_line_breaks(log, number, line)
+        yield line[found.end() :] if (found := _PREFIX.match(line)) else line
+
+
+def _without_markup(line: str) -> str:
+    if "\\n" in line and (found := _STRING.fullmatch(line)):  # a notebook's JSON
+        line = (found[1] or found[2] or "").replace("\\t", " ").replace("\\r", "")
+        line = line.replace('\\"', '"')
+    if "<" in line:
+        line = _TAG.sub("", line)
+    if "&" in line:
+        line = html.unescape(line)
+    if "[" in line:
+        line = _LOST_ESCAPE.sub("", line)
+    return line if line.isascii() else line.translate(_TYPOGRAPHY)
+
+
+def _check_line_breaks(log: Log, number: int, line: str) -> None:
+    """Lines that ran together cannot be parted safely: one row's numbers meet the next's."""
+    found = list(itertools.islice(_ONCE_A_LINE.finditer(" ".join(line.split())), 3))
+    escaped = bool(found) and bool(_ESCAPED_BREAK.search(line))
+    if escaped or len(found) > 2:
+        raise InputError(
+            f"{log.title}: line {number} holds many of darknet's lines: "
+            + ("their line breaks are written as \\n." if escaped else "the line breaks are lost."),
+            "Copy the log again from its source, with each line on its own.",
+        )
+
+
+def _has_line_numbers(text: str) -> bool:
+    """As `cat -n` and `nl` put them."""
+    first = [re.match(r" *(\d{1,9})\t", line) for line in text[:4000].split("\n", 2)[:2]]
+    numbers = [int(found[1]) for found in first if found]
+    return len(numbers) == 2 and numbers[1] == numbers[0] + 1
