@@ -13,6 +13,10 @@ def split_commas(text: str) -> list[str]:
     return [part.replace(r"\,", ",") for part in re.split(r"(?<!\\),", text)]
 
 
+def parse_list(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(part.strip() for text in texts for part in split_commas(text)))
+
+
 def parse_axes(option: str, texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
     """`NAME=A,B` for each axis. A name that comes again adds its values."""
     axes: dict[str, tuple[str, ...]] = {}
@@ -41,5 +45,5 @@ def size_text(width: int, height: int) -> str:
 
 
 def parse_sizes(texts: Iterable[str]) -> tuple[str, ...]:
-    sizes = [size_text(*parse_size(part)) for text in texts for part in text.split(",")]
+    sizes = [size_text(*parse_size(part)) for part in parse_list(texts)]
     return tuple(dict.fromkeys(sizes))

@@ -6,6 +6,7 @@ from edgebench.darknet.cache import Cache
 from edgebench.errors import InputError
 from edgebench.store.records import Origin
 from tests.support import tools
+from tests.support.boards import Board
 from tests.support.lab import Lab, make_standin
 from tests.support.sshd import Sshd
 
@@ -58,3 +59,17 @@ def debian_darknet():
             tools.unavailable(f"the darknet source package ({error})")
         cache.remember("distro", Origin(kind="distro", revision=version), tree)
     return cache.recall("distro")
+
+
+@pytest.fixture
+def new_board(lab, standin, tmp_path):
+    """Makes the board `b`, as one of the kinds in tests.support.boards."""
+    board = Board(tmp_path / "board")
+
+    def make(kind, **keys):
+        kind(board)
+        lab.add_board("b", board.server, python=str(board.python), sources=[str(standin)], **keys)
+        return board
+
+    yield make
+    board.server.stop()

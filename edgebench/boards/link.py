@@ -35,8 +35,10 @@ class RefusedError(BoardError):
 class Link:
     """A board that connects when it is first needed, and again after a break."""
 
-    def __init__(self, board: Board, transport: Transport) -> None:
+    def __init__(self, board: Board, transport: Transport, dialog: Dialog) -> None:
         self.board = board
+        self.dialog = dialog
+        self.sudo_password: str | None = None  # in memory only, so that it is asked for once
         self._transport = transport
         self._pipe: Pipe | None = None
 
@@ -46,10 +48,10 @@ class Link:
     ) -> Self:
         if board.is_local:
             chosen = "python" in board.model_fields_set
-            return cls(board, LocalTransport(board.python if chosen else None))
+            return cls(board, LocalTransport(board.python if chosen else None), dialog)
         from edgebench.boards.ssh import SshTransport
 
-        return cls(board, SshTransport(Verifier(board, inventory, dialog, accept)))
+        return cls(board, SshTransport(Verifier(board, inventory, dialog, accept)), dialog)
 
     def __enter__(self) -> Self:
         return self
@@ -61,6 +63,9 @@ class Link:
     @cached_property
     def facts(self) -> Facts:
         return interpret(self.call("survey"))
+
+    def survey_again(self) -> None:
+        self.facts = interpret(self.call("survey"))
 
     def call(self, op: str, **args: object) -> Any:
         """Call a method of `onboard.agent.Agent`."""

@@ -10,7 +10,13 @@ from importlib import resources
 # Quoted for a login shell of any family, so it has no quotes or special characters of its own.
 BOOTSTRAP = "import sys; exec(sys.stdin.buffer.readline())"
 
-_AGENT_MODULES = ("disk", "treefiles", "workspace", "toolchain", "survey", "agent")  # import order
+_AGENT_MODULES = (  # each after those that it imports
+    *("disk", "treefiles", "workspace", "system", "toolchain", "clocks", "sensors", "videocore"),
+    *("jetson_stats", "opencl", "settings", "sudo", "survey", "agent"),
+)
+_MAIN = b"""import importlib, sys
+importlib.import_module("onboard." + sys.argv[1]).main(*sys.argv[2:])
+"""
 _LOADER = """
 import sys, types, json
 package = sys.modules["onboard"] = types.ModuleType("onboard")
@@ -37,10 +43,10 @@ def agent_line(workdir: str | None) -> bytes:
 
 
 def runner_zip() -> bytes:
-    """A program for `python3 FILE`, the same bytes for the same code."""
+    """A program for `python3 FILE MODULE ARGUMENT...`, the same bytes for the same code."""
     names = [file.name for file in resources.files("edgebench.onboard").iterdir()]
     files = {f"onboard/{name}": onboard_file(name) for name in names if name.endswith(".py")}
-    files["__main__.py"] = b"from onboard.runner import main\nmain()\n"
+    files["__main__.py"] = _MAIN
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name in sorted(files):

@@ -71,6 +71,16 @@ class Profiles:
     def all(self) -> list[Profile]:
         return [self.get(name) for name in sorted(self._paths)]
 
+    def mismatch(self, configured: Profile, device_tree: str) -> str | None:
+        """What is wrong with using `configured` on this board. A user's own may be a variant."""
+        found = self.detect(device_tree)
+        fits = not configured.detect and configured.name != GENERIC
+        fits = fits and (found.name == GENERIC or found.cuda_arch == configured.cuda_arch)
+        if fits or found.name == configured.name:
+            return None
+        looks = "like no such board" if found.name == GENERIC else f"like a {found.name}"
+        return f"The profile is {configured.name}, but the board looks {looks}."
+
     def detect(self, device_tree: str) -> Profile:
         """The profile with the longest `detect` rule whose every word is in the device tree."""
         text = device_tree.lower()

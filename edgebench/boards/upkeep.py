@@ -1,12 +1,15 @@
-"""Adding a board, renewing its host key, and clearing its work folder."""
+"""Adding a board, renewing its host key, examining it, and clearing its work folder."""
 
+from edgebench.boards import checks, root
+from edgebench.boards.checks import Check
 from edgebench.boards.hostkeys import HostKey
 from edgebench.boards.inventory import Board, Inventory
 from edgebench.boards.link import Link
 from edgebench.boards.ssh import SshTransport
 from edgebench.boards.trust import Accept, Verifier
 from edgebench.dialog import Dialog
-from edgebench.errors import EdgebenchError, InputError, UnreachableError
+from edgebench.errors import BoardError, EdgebenchError, InputError, UnreachableError
+from edgebench.store.conditions import Environment
 
 
 def add(board: Board, inventory: Inventory, dialog: Dialog, accept_unknown: bool) -> Board:
@@ -18,8 +21,8 @@ def add(board: Board, inventory: Inventory, dialog: Dialog, accept_unknown: bool
         board, inventory, dialog, Accept.UNKNOWN if accept_unknown else Accept.KNOWN
     )
     try:
-        with Link(board, SshTransport(verifier)) as link:
-            facts = link.facts
+        with Link(board, SshTransport(verifier), dialog) as link:
+            facts = root.restored_facts(link)
     except EdgebenchError as error:
         if not verifier.accepted and (accept_unknown or not isinstance(error, UnreachableError)):
             raise
@@ -56,9 +59,8 @@ def clean(
     board: Board, inventory: Inventory, dialog: Dialog, accept_unknown: bool, force: bool
 ) -> int:
     """Returns the bytes freed."""
-    with Link.to(
-        board, inventory, dialog, Accept.UNKNOWN if accept_unknown else Accept.KNOWN
-    ) as link:
+    with _link(board, inventory, dialog, accept_unknown) as link:
+        root.restore_leftovers(link)
         link.claim()
         for job in [] if force else link.call("jobs"):
             dialog.warn(
@@ -66,3 +68,17 @@ def clean(
             )
         freed: int = link.call("clean", jobs_too=force)
     return freed
+
+
+def examine(
+    board: Board, inventory: Inventory, dialog: Dialog, accept_unknown: bool
+) -> tuple[Environment, list[Check]]:
+    try:
+        with _link(board, inventory, dialog, accept_unknown) as link:
+            return root.restored_facts(link).environment, checks.run(link, inventory.profiles)
+    except BoardError as error:
+        return Environment(), [Check("connection", "failed", error.cause, error.remedy)]
+
+
+def _link(board: Board, inventory: Inventory, dialog: Dialog, accept_unknown: bool) -> Link:
+    return Link.to(board, inventory, dialog, Accept.UNKNOWN if accept_unknown else Accept.KNOWN)

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from edgebench.boards.checks import Check
 from edgebench.boards.inventory import Board
 from edgebench.boards.profiles import Profile
 from edgebench.report.text import NOTHING, table
+from edgebench.store.conditions import Environment, State
 
 
 def as_json(board: Board) -> dict[str, Any]:
@@ -32,3 +34,16 @@ def profile_listing(profiles: Sequence[Profile]) -> list[str]:
         for each in profiles
     ]
     return table([("profile", "CUDA arch", "base flags", "default matrix"), *rows], "<<<<")
+
+
+def examination(environment: Environment, checks: Sequence[Check]) -> list[str]:
+    facts = environment.model_dump(exclude_none=True)
+    in_order = sorted(facts, key=lambda key: key in State.model_fields)
+    spelled = {"True": "yes", "False": "no"}
+    lines = table([(key, spelled.get(str(facts[key]), str(facts[key]))) for key in in_order], "<<")
+    rows: list[tuple[str, str, str]] = []
+    for check in checks:
+        rows.append((check.status, check.name, check.detail))
+        if check.remedy:
+            rows.append(("", "", f"-> {check.remedy}"))
+    return [*lines, *[""] * bool(lines), *table(rows, "<<<")]

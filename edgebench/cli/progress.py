@@ -71,8 +71,8 @@ def _time_left(left: TimeLeft, spent_s: float) -> str:
 
 
 def _result(step: Step, outcome: Outcome, case: Case) -> str:
-    if case.status == "failed" and case.error:
-        return f"failed. {case.error.cause}"
+    if case.error and (case.status == "failed" or outcome.refusal):
+        return f"{case.status}. {case.error.cause}"
     if not outcome.ok:
         return "failed"
     if step.kind == "trial" and case.counts:

@@ -107,7 +107,7 @@ class Sweeper:
         return Link.to(self._inventory.get(name), self._inventory, self._terminal, self._accept)
 
     def _sweep_one(self, request: Request, link: Link, detach: bool) -> int:
-        target = Target(link, self._inventory, self._terminal, may_be_off=request.dry_run)
+        target = Target(link, self._inventory, self._terminal, dry_run=request.dry_run)
         made = plan.make(request, target, self._cache)
         run, job = made.run, made.job
         if request.dry_run:

@@ -61,6 +61,35 @@ def _count(least: int, most: int) -> dict[str, Any]:
 @click.option(
     "--env", multiple=True, metavar="NAME=A,B", help="An environment variable as an axis."
 )
+@click.option(
+    "--power-mode",
+    "power_modes",
+    multiple=True,
+    metavar="A,B",
+    help="A Jetson's nvpmodel modes as an axis, by id or name. Needs sudo.",
+)
+@click.option(
+    "--cpus", multiple=True, metavar="A,B", help="Cores as an axis: big, little, 4-7 or 0+2."
+)
+@click.option(
+    "--max-clocks/--no-max-clocks",
+    default=None,
+    help="Lock the clocks at their highest during the sweep. Needs sudo.",
+)
+@click.option(
+    "--cool-to",
+    "cool_to_c",
+    type=click.IntRange(-40, 120),
+    metavar="CELSIUS",
+    help="Before each launch, wait until the board is this cool.",
+)
+@click.option(
+    "--cool-timeout",
+    "cool_timeout_s",
+    type=click.IntRange(1, 10**6),
+    metavar="SECONDS",
+    help="The longest wait of --cool-to. [default: 300]",
+)
 @click.option("--launches", **_count(1, 1000), help="Processes per case. [default: 5]")
 @click.option("--passes", **_count(0, 10000), help="Timed passes per launch. [default: fitted]")
 @click.option(
@@ -100,12 +129,14 @@ def sweep(
 ) -> None:
     """Build darknet over a matrix of flags on a board, time it, and store the run.
 
-    The options up to --env can be given several times.
+    The options up to --cpus can be given several times.
     """
     from edgebench import notation
     from edgebench.cli.sweeping import Sweeper
     from edgebench.sweep.request import Request
 
+    options["power_modes"] = notation.parse_list(options["power_modes"])
+    options["cpus"] = notation.parse_list(options["cpus"])
     options["sizes"] = notation.parse_sizes(options["sizes"])
     options["flags"] = notation.parse_axes("--flag", options["flags"])
     options["env"] = notation.parse_axes("--env", options["env"])

@@ -4,6 +4,7 @@ A message is a line of JSON, then as many bytes of payload as its `size` says.
 """
 
 import base64
+import contextlib
 import hashlib
 import json
 import os
@@ -11,11 +12,12 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Any, BinaryIO, Iterator, List, Optional
 
-from . import disk, survey, toolchain, treefiles
+from . import disk, jetson_stats, sudo, survey, system, toolchain, treefiles, videocore
 from .workspace import JobFolder, Json, Workspace, is_locked, try_lock
 
 GREETING = b"edgebench-agent-ready\n"
@@ -32,11 +34,32 @@ class Agent:
         self.payload: Iterator[bytes] = iter(())
 
     def survey(self) -> Json:
-        return survey.survey()
+        return survey.survey(self._workspace)
 
     def versions(self, programs: List[str]) -> Json:
         env = toolchain.environment()
-        return {p: survey.output_of([toolchain.with_home(p), "--version"], env) for p in programs}
+        return {p: system.output_of([toolchain.with_home(p), "--version"], env) for p in programs}
+
+    def lacking(self, programs: List[str], headers: List[str], folders: List[str]) -> List[str]:
+        return toolchain.lacking(programs, headers, folders)
+
+    def telemetry_sources(self) -> Json:
+        service = jetson_stats.Service()
+        reading = service.next_reading()
+        problem, service.problem = None if reading else service.problem, "no longer needed"
+        return {"jtop": reading, "jtop_problem": problem, "vcgencmd": videocore.Firmware().answers}
+
+    def sudo(self, password: Optional[str]) -> str:
+        return sudo.access(password)
+
+    def unrestored(self) -> bool:
+        return survey.is_unrestored(self._workspace)
+
+    def restore(self, runner: str, password: Optional[str]) -> None:
+        """A helper with nothing planned only undoes what an earlier one left."""
+        with tempfile.TemporaryFile() as log:
+            program = self._workspace.blobs / runner
+            sudo.start_helper(program, self._workspace.root, [], password, log).communicate()
 
     def read_tree(self, path: str) -> Json:
         root = Path(path)
@@ -75,7 +98,7 @@ class Agent:
             if digest.hexdigest() != sha256:
                 raise OSError("an upload arrived damaged")
 
-    def start(self, job: Json, outcomes: List[Json]) -> None:
+    def start(self, job: Json, outcomes: List[Json], password: Optional[str]) -> None:
         """Hand the lock to a runner that is detached from this connection.
 
         `outcomes` are the steps that the controller holds already; they are not run again.
@@ -89,20 +112,38 @@ class Agent:
         board_lock, job_lock = self._lock, try_lock(folder.alive)
         if board_lock is None or job_lock is None:
             raise OSError("the board's lock is not held")
-        program = self._workspace.blobs / job["runner"]
-        with folder.runner_log.open("wb") as log:
+        program, root = self._workspace.blobs / job["runner"], self._workspace.root
+        with contextlib.ExitStack() as ours:  # the runner is to be the only one who holds these
+            ours.callback(os.close, job_lock)
+            folder.runner_log.write_bytes(b"")
+            log = ours.enter_context(folder.runner_log.open("a+b"))
+            pipes = []
+            if job["settings"]:
+                helper = sudo.start_helper(program, root, job["settings"], password, log)
+                pipes = [ours.enter_context(p).fileno() for p in (helper.stdin, helper.stdout) if p]
             subprocess.Popen(
-                [sys.executable, "-I", str(program), str(self._workspace.root), job["id"]],
+                [
+                    sys.executable,
+                    "-I",
+                    str(program),
+                    "runner",
+                    str(root),
+                    job["id"],
+                    *map(str, pipes),
+                ],
                 cwd=str(folder.root),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                pass_fds=(board_lock, job_lock),
+                pass_fds=(board_lock, job_lock, *pipes),
                 start_new_session=True,
             )
-        os.close(board_lock)
-        os.close(job_lock)
-        self._lock = None
+        self.release()
+
+    def release(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
 
     def poll(self, job: str, seen: int, wait_s: float) -> Json:
         """The steps finished after the first `seen`, waiting up to `wait_s` for one."""
@@ -120,6 +161,7 @@ class Agent:
                 "outcome": outcome,
                 "stdout": _log_text(folder.output(outcome["step"], "stdout")),
                 "stderr": _log_text(folder.output(outcome["step"], "stderr")),
+                "telemetry": system.read(str(folder.output(outcome["step"], "telemetry"))) or "",
             }
             for outcome in folder.outcomes()[seen:]
         ]

@@ -254,6 +254,7 @@ int main(int argc, char **argv)
     wait_for_device();
     for (pass = 0; pass < atoi(argv[3]); ++pass) {
         double total_ms = time_pass(net, input);
+        printf(REPORT "clock_ms %.3f", now_ms()); /* places the pass among the telemetry */
         printf(REPORT "pass %.6f\n", total_ms);
         fflush(stdout);
     }

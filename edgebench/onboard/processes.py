@@ -25,16 +25,21 @@ class Supervisor:
 
     It forks a guardian, which shares the runner's locks and is told each group's id through a
     pipe. However the runner ends, the pipe closes, and the guardian kills the group before the
-    locks come free.
+    locks come free. With a root helper, whose input and output are `helper`, it also holds the
+    locks until that has restored the board.
     """
 
-    def __init__(self, folder: JobFolder) -> None:
+    def __init__(self, folder: JobFolder, helper: List[int]) -> None:
         self._folder = folder
         listen, self._tell = os.pipe()
         if os.fork() == 0:
             try:
                 os.close(self._tell)
+                if helper:
+                    os.close(helper[0])
                 _guard(listen)
+                while helper and os.read(helper[1], 1 << 16):
+                    pass
             finally:
                 os._exit(0)
         os.close(listen)
@@ -79,6 +84,7 @@ class Supervisor:
             "exit_code": None if killed else process.returncode,
             "signal": _signal_name(os.WTERMSIG(status)) if killed else None,
             "stopped": stopped,
+            "cpu_s": usage.ru_utime + usage.ru_stime,
             "oom_killed": None if oom_kills is None else _oom_kills() != oom_kills,
             "peak_memory_kb": usage.ru_maxrss // (1024 if sys.platform == "darwin" else 1),
         }

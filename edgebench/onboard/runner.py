@@ -9,19 +9,21 @@ import shutil
 import sys
 import time
 from pathlib import Path
-from typing import Dict, Set
+from typing import Dict, List, Set
 
 from . import builds, disk, launches
+from .conditions import Conditions
 from .processes import CancelledError, Supervisor
 from .workspace import JobFolder, Json, Workspace
 
 
 class Runner:
-    def __init__(self, workspace: Workspace, job: str) -> None:
+    def __init__(self, workspace: Workspace, job: str, helper: List[int]) -> None:
         self._workspace = workspace
         self._folder = JobFolder(workspace, job)
         self._job = json.loads(self._folder.spec.read_bytes().decode())
-        self._supervisor = Supervisor(self._folder)
+        self._supervisor = Supervisor(self._folder, helper)
+        self.conditions = Conditions(self._folder, self._supervisor, self._job, helper)
         self._built: Dict[str, Json] = {}
         self._counts = {name: case["counts"] for name, case in self._job["cases"].items()}
         self._failed: Set[str] = set()
@@ -84,11 +86,13 @@ class Runner:
         probe = self._built[case["build"]]["probe"]
         if not probe and not case["detector_test"]:
             return {"ok": False, "no_timer": True}
-        return launches.launch(
-            self._workspace, self._folder, self._supervisor, step, case, self._counts[name], probe
+        places = self._workspace, self._folder, self._supervisor
+        return self.conditions.around(
+            step, case, lambda: launches.launch(*places, step, case, self._counts[name], probe)
         )
 
 
-def main() -> None:
-    with contextlib.suppress(CancelledError):
-        Runner(Workspace(Path(sys.argv[1])), sys.argv[2]).run()
+def main(root: str, job: str, *helper: str) -> None:
+    runner = Runner(Workspace(Path(root)), job, list(map(int, helper)))
+    with contextlib.suppress(CancelledError), contextlib.closing(runner.conditions):
+        runner.run()

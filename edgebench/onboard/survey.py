@@ -1,16 +1,15 @@
-"""Raw facts about the board. The controller interprets them."""
+"""Raw facts about the board, without root. The controller interprets them."""
 
 import contextlib
 import getpass
-import glob
 import os
+import shutil
 import struct
-import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Dict, List
 
-from . import toolchain
-from .workspace import Json
+from . import clocks, opencl, sensors, system, toolchain
+from .workspace import Json, Workspace, is_locked
 
 _FILES = {
     "model": "/proc/device-tree/model",
@@ -19,6 +18,8 @@ _FILES = {
     "os_release": "/etc/os-release",
     "cpuinfo": "/proc/cpuinfo",
     "meminfo": "/proc/meminfo",
+    "cuda_txt": "/usr/local/cuda/version.txt",
+    "cuda_json": "/usr/local/cuda/version.json",
 }
 _COMMANDS = {
     "compiler": ["gcc", "--version"],
@@ -30,40 +31,42 @@ _COMMANDS = {
         "dpkg-query",
         "--show",
         "--showformat=${db:Status-Abbrev} ${Package} ${Version}\\n",
-        "libcudnn*",
-        "nvidia-l4t-core",
+        *("libcudnn*", "libnvinfer[0-9]*", "tensorrt", "nvidia-l4t-core"),
     ],
 }
 
 
-def output_of(argv: List[str], env: Dict[str, str]) -> str:
-    """What a command prints, or '' if it is missing or stuck."""
-    try:
-        done = subprocess.run(
-            argv,
-            env=env,
-            timeout=20,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return done.stdout.decode(errors="replace")
-
-
-def survey() -> Json:
+def survey(workspace: Workspace) -> Json:
     env = toolchain.environment()
-    texts = {name: output_of(argv, env) for name, argv in _COMMANDS.items()}
-    for name, path in _FILES.items():
-        with contextlib.suppress(OSError):
-            texts[name] = Path(path).read_bytes().decode(errors="replace")
+    with ThreadPoolExecutor(4) as pool:
+        asked = {"opencl": pool.submit(opencl.describe, env)}
+        asked["pi_firmware"] = pool.submit(system.ask, "vcgencmd", "version")
+        for name, argv in _COMMANDS.items():
+            asked[name] = pool.submit(system.output_of, argv, env)
+    texts = {name: answer.result() for name, answer in asked.items()}
+    texts.update({name: system.read(path) or "" for name, path in _FILES.items()})
     texts["cudnn_defines"] = toolchain.cudnn_defines(env)
-    texts["opencl_vendors"] = " ".join(sorted(glob.glob("/etc/OpenCL/vendors/*.icd")))
+    texts["opencl_vendors"] = " ".join(system.find("/etc/OpenCL/vendors/*.icd"))
     texts["search_paths"] = "\n".join(env.get(name, "") for name in toolchain.SEARCH_PATHS)
     with contextlib.suppress(KeyError, OSError):
         texts["user"] = getpass.getuser()
-    system = os.uname()
-    texts.update(home=str(Path.home()), kernel=system.release, machine=system.machine)
-    # Python is built for the userland, which is 32-bit under some 64-bit kernels.
-    return {"texts": texts, "bits": 8 * struct.calcsize("P"), "cores": os.cpu_count()}
+    kernel = os.uname()
+    texts.update(home=str(Path.home()), kernel=kernel.release, machine=kernel.machine)
+    return {
+        "texts": texts,
+        "bits": 8 * struct.calcsize("P"),  # Python's, which is 32 under some 64-bit kernels
+        "state": clocks.state(),
+        "power_modes": clocks.power_modes(),
+        "sample": sensors.Sensors().sample(),
+        "free_bytes": _free_bytes(workspace.root),
+        "unrestored": is_unrestored(workspace),
+    }
+
+
+def is_unrestored(workspace: Workspace) -> bool:
+    return os.path.exists(str(workspace.saved_settings)) and not is_locked(workspace.lock)
+
+
+def _free_bytes(folder: Path) -> int:
+    existing = next(path for path in map(str, (folder, *folder.parents)) if os.path.exists(path))
+    return shutil.disk_usage(existing).free

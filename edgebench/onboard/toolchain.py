@@ -7,6 +7,8 @@ import shutil
 from pathlib import Path
 from typing import Dict, List, Optional
 
+from . import system
+
 HOME = "$(HOME)"  # stands for the home folder, whose path is never stored; make knows it too
 # These decide which headers and libraries a build finds, so they are part of its cache key.
 SEARCH_PATHS = (
@@ -63,6 +65,18 @@ def environment() -> Dict[str, str]:
     return env
 
 
+def lacking(programs: List[str], headers: List[str], include_folders: List[str]) -> List[str]:
+    """Those of the programs and headers that a build would not find."""
+    env = environment()
+    missing = [name for name in programs if not shutil.which(with_home(name), path=env["PATH"])]
+    options = ["-I" + with_home(folder) for folder in include_folders]
+    for header in headers:
+        code = "#if !__has_include(<{}>)\nabsent\n#endif\n".format(header).encode()
+        if "absent" in system.output_of(["gcc", "-E", "-P", *options, "-"], env, code):
+            missing.append(header)
+    return missing
+
+
 def cudnn_defines(env: Dict[str, str]) -> str:
     """The version lines of the cuDNN header that a build would find."""
     folders: List[str] = ["/usr/local/cuda/include", "/usr/local/cudnn/include"]
@@ -70,10 +84,7 @@ def cudnn_defines(env: Dict[str, str]) -> str:
     folders += ["/usr/local/include", *glob.glob("/usr/include/*-linux-gnu*"), "/usr/include"]
     for folder in folders:
         for name in ("cudnn_version.h", "cudnn.h"):
-            try:
-                text = Path(folder, name).read_bytes().decode("latin-1")
-            except OSError:
-                continue
+            text = system.read(os.path.join(folder, name)) or ""
             lines = re.findall(r"#define\s+CUDNN_(?:MAJOR|MINOR|PATCHLEVEL)\s+\d+", text)
             if lines:
                 return "\n".join(lines)

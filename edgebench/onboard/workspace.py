@@ -17,6 +17,7 @@ class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.lock = root / "lock"
+        self.saved_settings = root / "saved-settings.json"  # there while any is changed
         self.blobs = root / "blobs"
         self.builds = root / "builds"
         self.jobs = root / "jobs"
@@ -53,6 +54,7 @@ class JobFolder:
         self.spec = self.root / "job.json"
         self.alive = self.root / "alive"
         self.cancel = self.root / "cancel"
+        self.samples = self.root / "samples.jsonl"
         self.cases = self.root / "cases"
         self.runner_log = self.root / "runner.txt"
         self._journal = self.root / "journal.jsonl"
@@ -100,6 +102,6 @@ def is_locked(path: Path) -> bool:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
-    except FileNotFoundError:
+    except OSError:
         pass
     return False

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from edgebench.store.base import Record
 
 TelemetrySource = Literal["jtop", "sysfs", "vcgencmd"]
@@ -9,7 +11,20 @@ TelemetrySource = Literal["jtop", "sysfs", "vcgencmd"]
 PowerBasis = Literal["input", "rails"]
 
 
-class Environment(Record):
+class State(Record):
+    """What can be switched on a running board."""
+
+    cores: int | None = None
+    online_cpus: str | None = None
+    governors: str | None = None
+    power_mode: str | None = None
+    power_mode_id: int | None = None
+    clocks_locked: bool | None = None
+
+
+class Environment(State):
+    """In a run, the state is the one that its launches saw: null where they differ."""
+
     model: str | None = None
     soc: str | None = None
     jetpack: str | None = None
@@ -32,24 +47,6 @@ class Environment(Record):
     cpu: str | None = None
     memory_mb: int | None = None
     swap_mb: int | None = None
-    # From here on, as the launches saw it: null where they differ.
-    cores: int | None = None
-    online_cpus: str | None = None
-    governors: str | None = None
-    power_mode: str | None = None
-    power_mode_id: int | None = None
-    clocks_locked: bool | None = None
-
-
-class State(Record):
-    """The part of the environment that can be switched."""
-
-    cores: int | None = None
-    online_cpus: str | None = None
-    governors: str | None = None
-    power_mode: str | None = None
-    power_mode_id: int | None = None
-    clocks_locked: bool | None = None
 
 
 class Controls(Record):
@@ -81,6 +78,23 @@ class Observed(Record):
     others_cpu_s: float | None = None
     start_temp_c: float | None = None  # after the wait of --cool-to
     cooling_s: float = 0
+
+
+class Sample(Record):
+    """A line of a launch's telemetry."""
+
+    t_s: float
+    source: TelemetrySource
+    temps_c: dict[str, float] = Field(default_factory=dict)
+    cpu_mhz: dict[str, float] = Field(default_factory=dict)  # by the cores that share the clock
+    gpu_mhz: float | None = None
+    gpu_load_pct: float | None = None
+    memory_used_mb: float | None = None
+    power_mw: float | None = None
+    power_basis: PowerBasis | None = None
+    rails_mw: dict[str, float] = Field(default_factory=dict)
+    throttling: tuple[str, ...] = ()
+    under_voltage: bool = False
 
 
 class LaunchConditions(Record):

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from edgebench.store.base import Record
+from edgebench.store.conditions import State
 from edgebench.store.records import Counts, FileName
 
 
@@ -14,6 +15,13 @@ class BuildSpec(Record):
     make: tuple[str, ...]
     probe: bool
     compilers: dict[str, str | None]  # each program's version
+
+
+class Setting(Record):
+    """One state that the root helper may put the board in."""
+
+    power_mode_id: int | None
+    max_clocks: bool
 
 
 class CaseSpec(Record):
@@ -31,6 +39,8 @@ class CaseSpec(Record):
     outputs_line: str
     wrong_network_signs: tuple[str, ...]
     device_error_signs: tuple[str, ...]
+    setting: int | None = None  # an index into the job's settings
+    cpus: tuple[int, ...] = ()
 
 
 class Step(Record):
@@ -46,6 +56,10 @@ class Job(Record):
     builds: dict[str, BuildSpec]
     cases: dict[str, CaseSpec]
     steps: tuple[Step, ...]
+    settings: tuple[Setting, ...] = ()
+    cool_to_c: float | None = None
+    cool_timeout_s: int = 0
+    found: State = State()  # as the board was when the job was planned
 
     def steps_of(self, case: str) -> list[Step]:
         """A case's steps in order, from its build on."""

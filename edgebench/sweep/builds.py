@@ -31,10 +31,13 @@ class BuildPlan:
     @cached_property
     def compilers(self) -> tuple[str, ...]:
         """The C compiler, then the C++ one."""
-        variables, makefile = self.configuration.variables, self.darknet.makefile
-        named = (variables.get(name) or makefile.last_value(name) or "" for name in ("CC", "CPP"))
-        pairs = zip(named, ("gcc", "g++"), strict=True)
-        return tuple(_program(command) or usual for command, usual in pairs)
+        return self.program("CC") or "gcc", self.program("CPP") or "g++"
+
+    def program(self, variable: str) -> str | None:
+        """The one that a variable such as CC names, unless only make could spell it out."""
+        given = self.configuration.variables.get(variable)
+        words = (given or self.darknet.makefile.last_value(variable) or "").split()
+        return next((w for w in words if w != "ccache" and "$" not in w.replace(HOME, "")), None)
 
     @property
     def overlay(self) -> Tree:
@@ -52,12 +55,6 @@ class BuildPlan:
                 "edgebench/probe.c": onboard_file("probe.c"),
             }
         )
-
-
-def _program(command: str) -> str | None:
-    """None for one that only make could spell out."""
-    words = (word for word in command.split() if word != "ccache")
-    return next((word for word in words if "$" not in word.replace(HOME, "")), None)
 
 
 def specify(

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from edgebench.darknet import failures, fidelity, output
 from edgebench.darknet.output import Output, Pass
+from edgebench.store.conditions import Observed
 from edgebench.store.folder import StepResult
 from edgebench.store.job import CaseSpec, Job, Step
 from edgebench.store.records import Case, Counts, Launch, LayerPass, Outcome, Problem
-from edgebench.sweep import cautions
+from edgebench.sweep import cautions, controls, disturbances, telemetry
 from edgebench.sweep.matrix import NOT_RUN
 
 
@@ -19,6 +20,7 @@ class _Seen:
     build: Outcome | None = None
     outputs: list[Output] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
+    observed: list[Observed] = field(default_factory=list)
     program: str | None = None
     timer_error: Problem | None = None
 
@@ -40,7 +42,7 @@ def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
     built = seen.build.model_dump(include={"cached", "program_sha256"}) if seen.build else {}
     case = case.model_copy(
         update={
-            "status": "failed" if error else "ok" if seen.launches else "skipped",
+            "status": _status(error, seen),
             "error": error or (None if seen.launches else NOT_RUN),
             "build": case.build and case.build.model_copy(update=built),
             "device": devices[0] if devices else None,
@@ -54,7 +56,14 @@ def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
         return case.model_copy(update={"warnings": ()})
     twin = _earlier_twin(spec.build, seen.build, job, results)
     found = cautions.about(case, seen.build, seen.outputs, twin, seen.timer_error)
+    found += tuple(disturbances.about(case, seen.observed, job.cool_to_c))
     return case.model_copy(update={"warnings": found})
+
+
+def _status(error: Problem | None, seen: _Seen) -> str:
+    if error:
+        return "skipped" if error.code in ("needs-reboot", "impossible-cpus") else "failed"
+    return "ok" if seen.launches else "skipped"
 
 
 def _earlier_twin(
@@ -75,6 +84,8 @@ def _take(
         seen.build = outcome
         return None if outcome.ok else failures.of_build(outcome, text)
 
+    if outcome.refusal:
+        return controls.explain(outcome.refusal, case)
     parsed = output.parse(result.stdout, result.stderr)
     if wrong := fidelity.observed(case.layers, spec.wrong_network_signs, parsed.outputs, text):
         return wrong
@@ -90,7 +101,13 @@ def _take(
         if len(parsed.passes) != 1 + outcome.counts.warmup + outcome.counts.passes:
             return failures.of_launch(outcome, text)
         seen.program = outcome.program
+        conditions = None
+        if outcome.observed:
+            seen.observed.append(outcome.observed)
+            taken, warmup = telemetry.samples(result.telemetry), outcome.counts.warmup
+            conditions = telemetry.reduce(outcome.observed, taken, result.stdout, warmup, spec.cpus)
         launch = Launch(
+            conditions=conditions,
             passes_ms=tuple(each.total_ms for each in parsed.passes),
             warmup=outcome.counts.warmup,
             layer_passes=_layer_passes(parsed.probe_layer_passes, case),

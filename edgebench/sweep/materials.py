@@ -11,7 +11,7 @@ from edgebench.dialog import Dialog
 from edgebench.errors import InputError
 from edgebench.onboard.toolchain import HOME
 from edgebench.store.records import Caution, Recipe, SourceRef
-from edgebench.sweep import models, variants
+from edgebench.sweep import controls, models, variants
 from edgebench.sweep.inputs import Inputs, unique_name
 from edgebench.sweep.models import Model
 from edgebench.sweep.request import DEFAULT_LAUNCHES, DEFAULT_MODEL, DEFAULT_TIMEOUT_S, Request
@@ -94,6 +94,7 @@ def gather(request: Request, target: Target, supplier: Supplier, dialog: Dialog)
         timer=_or(request.timer, old.timer),
         timeout_s=_or(request.timeout_s, old.timeout_s),
         seed=_or(request.seed, old.seed),
+        controls=controls.resolve(request, old.controls, target.facts),
     )
     return Materials(recipe, made.variants, tuple(found), inputs.files, made.warnings)
 

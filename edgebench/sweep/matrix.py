@@ -1,4 +1,4 @@
-"""Sources x flags x models x sizes x environment, as a list of cases."""
+"""Sources x flags x models x sizes x environment x settings, as a list of cases."""
 
 import itertools
 import math
@@ -9,15 +9,16 @@ from edgebench import notation
 from edgebench.darknet import fidelity, flags, network
 from edgebench.darknet.cache import Cache
 from edgebench.darknet.cfg import Cfg
-from edgebench.darknet.flags import Hardware
 from edgebench.darknet.forks import Fork
 from edgebench.darknet.network import Network
 from edgebench.errors import InputError
 from edgebench.store.records import Case, Problem, Timer
-from edgebench.sweep import models
+from edgebench.sweep import controls, models
 from edgebench.sweep.builds import BuildPlan
+from edgebench.sweep.controls import Placement
 from edgebench.sweep.materials import Materials
 from edgebench.sweep.models import Model
+from edgebench.sweep.target import Target
 
 MAX_CASES = 2000
 NOT_RUN = Problem(
@@ -36,6 +37,7 @@ class Work:
     cfg: Cfg
     network: Network
     native_layers: bool
+    placement: Placement
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,11 @@ class Planned:
     work: Work | None  # None where the case's fate is known beforehand
 
 
-def expand(materials: Materials, hardware: Hardware, cache: Cache) -> list[Planned]:
-    recipe = materials.recipe
+def expand(materials: Materials, target: Target, cache: Cache) -> list[Planned]:
+    recipe, hardware = materials.recipe, target.hardware
+    placements = controls.placements(recipe.controls, target.facts)
     axes = [materials.variants, materials.models, *recipe.flags.values(), *recipe.env.values()]
-    count = math.prod(map(len, axes)) * max(1, len(recipe.sizes))
+    count = math.prod(map(len, axes)) * max(1, len(recipe.sizes)) * len(placements)
     if count > MAX_CASES:
         raise InputError(f"That matrix has {count:,} cases.", f"Keep it to {MAX_CASES:,}.")
 
@@ -57,8 +60,12 @@ def expand(materials: Materials, hardware: Hardware, cache: Cache) -> list[Plann
         for model in materials.models
         for size in recipe.sizes or [notation.size_text(*model.cfg.size)]
     ]
-    for (model, cfg), variant, chosen, env in itertools.product(
-        sized, materials.variants, _combinations(recipe.flags), _combinations(recipe.env)
+    for (model, cfg), variant, chosen, env, placement in itertools.product(
+        sized,
+        materials.variants,
+        _combinations(recipe.flags),
+        _combinations(recipe.env),
+        placements,
     ):
         darknet = variant.darknet
         configuration = flags.configure(darknet, recipe.base_flags, chosen, hardware)
@@ -70,12 +77,12 @@ def expand(materials: Materials, hardware: Hardware, cache: Cache) -> list[Plann
         build = BuildPlan(" ".join([variant.name, *named]), darknet, configuration)
         built, bad_size = _network(model, cfg, darknet.fork, cache)
         native, no_timer = _layer_timer(build, recipe.timer)
-        skip = configuration.obstacle or bad_size or no_timer
+        skip = configuration.obstacle or bad_size or no_timer or placement.obstacle
         failure = None if skip else fidelity.foreseen(built, darknet.fork)
         size = notation.size_text(*cfg.size)
         case = Case(
             id=f"case{len(planned) + 1}",
-            name=" ".join([model.ref.name, size, *words, *_settings(env)]),
+            name=" ".join([model.ref.name, size, *words, *_settings(env | placement.settings)]),
             source=variant.name,
             patch=variant.patch,
             fork=darknet.fork.name,
@@ -84,12 +91,15 @@ def expand(materials: Materials, hardware: Hardware, cache: Cache) -> list[Plann
             size=size,
             flags=configuration.flags,
             env=env,
+            settings=placement.settings,
             status="failed" if failure else "skipped",
             error=skip or failure or NOT_RUN,
             layers=() if bad_size else built.layers,
         )
         planned.append(
-            Planned(case, None if skip or failure else Work(build, model, cfg, built, native))
+            Planned(
+                case, None if skip or failure else Work(build, model, cfg, built, native, placement)
+            )
         )
     return planned
 

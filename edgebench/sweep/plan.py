@@ -11,11 +11,11 @@ from edgebench.darknet import failures, fidelity, kit
 from edgebench.darknet.cache import Cache
 from edgebench.errors import InputError
 from edgebench.onboard import passes
-from edgebench.store.conditions import Environment
+from edgebench.store.conditions import Environment, State
 from edgebench.store.job import BuildSpec, CaseSpec, Job, Step
 from edgebench.store.records import Case, Caution, Counts, Manifest, Recipe, Run
 from edgebench.store.store import new_id
-from edgebench.sweep import builds, materials, matrix
+from edgebench.sweep import builds, materials, matrix, preflight
 from edgebench.sweep.matrix import Planned, Work
 from edgebench.sweep.models import WeightsMaker
 from edgebench.sweep.request import Request
@@ -34,8 +34,9 @@ def make(request: Request, target: Target, cache: Cache) -> Plan:
     """Nothing is written to the board."""
     supplier = Supplier(cache, target.link, target.dialog)
     gathered = materials.gather(request, target, supplier, target.dialog)
-    planned = matrix.expand(gathered, target.hardware, cache)
+    planned = matrix.expand(gathered, target, cache)
     _refuse_if_all_skipped(planned)
+    planned = preflight.check(planned, target, request.dry_run)
 
     environment = target.facts.environment if target.facts else Environment()
     writer = _JobWriter(request, gathered.recipe, target, cache, planned)
@@ -51,6 +52,7 @@ def make(request: Request, target: Target, cache: Cache) -> Plan:
         started_at=now,
         environment=environment,
         warnings=(
+            *_profile_warnings(target),
             *gathered.warnings,
             *_cudnn8_warnings(gathered, planned),
             *_weights_warnings(cases),
@@ -92,6 +94,7 @@ class _JobWriter:
         self._earlier_counts = {_identity(case): case.counts for case in earlier}
         self._builds: dict[str, BuildSpec] = {}
         self._cases: dict[str, CaseSpec] = {}
+        self._settings = list(dict.fromkeys(filter(None, (w.placement.setting for w in works))))
 
     def add(self, case: Case, work: Work) -> Case:
         fork = work.build.darknet.fork
@@ -115,6 +118,8 @@ class _JobWriter:
             outputs_line=fidelity.outputs_line(work.network),
             wrong_network_signs=fidelity.signs(work.network),
             device_error_signs=failures.DEVICE_ERROR_SIGNS,
+            setting=self._settings.index(setting) if (setting := work.placement.setting) else None,
+            cpus=work.placement.cpus,
         )
         return case.model_copy(update={"counts": counts})
 
@@ -149,14 +154,31 @@ class _JobWriter:
                 ]
         runner = self._cache.add_bytes(payload.runner_zip(), ".pyz")
         return Job(
-            id=run_id, runner=runner, builds=self._builds, cases=self._cases, steps=tuple(steps)
+            id=run_id,
+            runner=runner,
+            builds=self._builds,
+            cases=self._cases,
+            steps=tuple(steps),
+            settings=tuple(self._settings),
+            cool_to_c=self._recipe.controls.cool_to_c,
+            cool_timeout_s=self._recipe.controls.cool_timeout_s,
+            found=State(**facts.environment.model_dump())
+            if (facts := self._target.facts)
+            else State(),
         )
 
 
 def _identity(case: Case) -> str:
     code = case.build and case.build.source_sha256
-    settings = sorted(case.flags.items()), sorted(case.env.items())
+    settings = [sorted(each.items()) for each in (case.flags, case.env, case.settings)]
     return repr((code, case.model, case.model_id, case.size, settings))
+
+
+def _profile_warnings(target: Target) -> list[Caution]:
+    profiles = target.inventory.profiles
+    wrong = profiles.mismatch(target.profile, target.facts.device_tree) if target.facts else None
+    message = f"{wrong} Correct its `profile` in edgebench.toml, or leave that out."
+    return [Caution(code="profile-mismatch", message=message)] if wrong else []
 
 
 def _cudnn8_warnings(gathered: materials.Materials, planned: Sequence[Planned]) -> list[Caution]:

@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from edgebench.store.conditions import State
 from edgebench.store.folder import RunFolder, StepResult
 from edgebench.store.job import Step
 from edgebench.store.records import Case, Outcome, RunStatus
 from edgebench.sweep import collect
+
+
+def _common(values: Sequence[object]) -> object:
+    return values[0] if len(set(values)) == 1 else None
 
 
 class Recorder:
@@ -56,7 +61,18 @@ class Recorder:
         manifest = self.run.manifest
         devices = [case.device for case in self.run.cases if case.device]
         gpu = manifest.environment.gpu or next(iter(devices), None)  # JetPack 4 has no nvidia-smi
-        environment = manifest.environment.model_copy(update={"gpu": gpu})
-        changes = {"status": status, "stopped_at": stopped_at, "environment": environment}
+        launches = (launch for case in self.run.cases for launch in case.launches)
+        seen = [launch.conditions for launch in launches if launch.conditions]
+        state = {
+            key: _common([getattr(each.state, key) for each in seen]) for key in State.model_fields
+        }
+        changes = {
+            "status": status,
+            "stopped_at": stopped_at,
+            "environment": manifest.environment.model_copy(
+                update={"gpu": gpu, **(state if seen else {})}
+            ),
+            "telemetry_source": next((each.source for each in seen if each.source), None),
+        }
         run = self.run.model_copy(update={"manifest": manifest.model_copy(update=changes)})
         self.run = self._folder.save(run, self.outcomes)

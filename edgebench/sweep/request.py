@@ -20,6 +20,11 @@ class Request:
     sizes: tuple[str, ...] = ()
     flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     env: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    power_modes: tuple[str, ...] = ()
+    cpus: tuple[str, ...] = ()
+    max_clocks: bool | None = None
+    cool_to_c: int | None = None
+    cool_timeout_s: int | None = None
     launches: int | None = None
     passes: int | None = None
     warmup: int | None = None

@@ -4,11 +4,13 @@ import contextlib
 import time
 from typing import Any, Protocol
 
-from edgebench.boards.link import Link
+from edgebench.boards import root
+from edgebench.boards.link import Link, RefusedError
 from edgebench.darknet.cache import Cache
 from edgebench.dialog import Dialog
 from edgebench.errors import BoardError, InputError, UnreachableError
 from edgebench.onboard import disk
+from edgebench.store.conditions import State
 from edgebench.store.folder import RunFolder, StepResult
 from edgebench.store.job import Job, Step
 from edgebench.store.records import Case, Outcome
@@ -19,7 +21,9 @@ from edgebench.sweep.redact import Redactor
 
 RECONNECT_FOR_S = 300
 _POLL_S = 5
-_MAY_CHANGE = {"gpu", "memory_mb"}  # a launch may name the GPU, and memory varies by the boot
+_LOGS_MB = 10
+_BUILD_MB = 60
+_MAY_CHANGE = {"gpu", "memory_mb", "swap_mb"}  # a launch may name the GPU; memory varies by boot
 
 
 class Progress(Protocol):
@@ -32,6 +36,8 @@ class Progress(Protocol):
 
 def upload(job: Job, link: Link, cache: Cache, dialog: Dialog) -> None:
     """Send what the board lacks. Take its lock first, so as not to disturb another's timings."""
+    if job.settings:
+        root.password(link)  # asked for before anything is sent or stored
     link.claim()
     built = link.call("built", builds=list(job.builds))
     blobs = [job.runner]
@@ -43,8 +49,15 @@ def upload(job: Job, link: Link, cache: Cache, dialog: Dialog) -> None:
             "Files that this run needs are neither on the board nor in the cache any more.",
             f"Repeat it instead: edgebench sweep --like {job.id}",
         )
+    megabytes = sum(path.stat().st_size for path in paths) / 1e6
+    needed_mb = megabytes + _LOGS_MB + _BUILD_MB * (len(built) < len(job.builds))
+    if link.facts.free_bytes / 1e6 < needed_mb:
+        raise BoardError(
+            f"{link.board.name} has {link.facts.free_bytes / 1e6:.0f} MB free, and this sweep "
+            f"needs about {needed_mb:.0f}.",
+            f"Free some space, or run: edgebench board clean {link.board.name}",
+        )
     if paths:
-        megabytes = sum(path.stat().st_size for path in paths) / 1e6
         dialog.note(f"Uploading {len(paths)} files ({megabytes:.1f} MB) to {link.board.name}")
     for path in paths:
         size, sha256 = path.stat().st_size, disk.sha256(path)
@@ -64,11 +77,20 @@ class Session:
     def start(self) -> None:
         """Call `upload` first."""
         outcomes = [outcome.model_dump(mode="json") for outcome in self.recorder.outcomes]
-        self._link.call("start", job=self._job.model_dump(mode="json"), outcomes=outcomes)
+        job, password = self._job.model_dump(mode="json"), self._link.sudo_password
+        try:
+            self._link.call("start", job=job, outcomes=outcomes, password=password)
+        except RefusedError as error:
+            self.recorder.close()
+            raise BoardError(
+                f"{self._link.board.name} could not start the run: {error.reason}.",
+                f"Once that is mended: edgebench resume {self._job.id}",
+            ) from error
 
     def resume(self, cache: Cache) -> None:
         """Collect what is there, and start the runner again if it has stopped short."""
         running = self._poll(0)["running"]
+        root.restored_facts(self._link)
         if not running and self.recorder.next_step:
             try:
                 self._check_firmware()
@@ -105,6 +127,7 @@ class Session:
         self.recorder.close()
         with contextlib.suppress(BoardError):  # the run is stored; `board clean` takes leftovers
             self._link.call("forget", job=self._job.id)
+            root.restore_leftovers(self._link)  # if the helper was killed, or the power cut
 
     def _wait(self) -> Any:
         lost_at = None
@@ -144,7 +167,12 @@ class Session:
     def _record(self, step: Step, entry: Any) -> None:
         outcome = Outcome.model_validate(entry["outcome"])
         index = len(self.recorder.outcomes)
-        result = StepResult(outcome, self._redact(entry["stdout"]), self._redact(entry["stderr"]))
+        result = StepResult(
+            outcome,
+            self._redact(entry["stdout"]),
+            self._redact(entry["stderr"]),
+            entry["telemetry"],
+        )
         self.recorder.add(step, result)
         case = self.recorder.cases_of(step)[0]
         self._progress.step_ended(self._job, index, outcome, case, self._left())
@@ -154,6 +182,12 @@ class Session:
 
     def _check_firmware(self) -> None:
         then = self.recorder.run.manifest.environment.model_dump(exclude=_MAY_CHANGE)
+        # The state counts as it was found, and not at all where the job sets it anyway.
+        modes = any(setting.power_mode_id is not None for setting in self._job.settings)
+        controlled = {"clocks_locked", "governors"} if self._job.settings else set()
+        controlled |= {"cpu", *State.model_fields} if modes else set()
+        then |= self._job.found.model_dump()
+        then = {key: value for key, value in then.items() if key not in controlled}
         now = self._link.facts.environment.model_dump()
         for build in self._job.builds.values():
             then |= build.compilers
@@ -161,5 +195,5 @@ class Session:
         if changes := [f"{k} {then[k]} is now {now[k]}" for k in then if then[k] != now[k]]:
             raise BoardError(
                 f"{self._link.board.name} has changed since this run began: {'; '.join(changes)}.",
-                f"One run holds one firmware. Start another: edgebench sweep --like {self._job.id}",
+                f"Put that back, or start another run: edgebench sweep --like {self._job.id}",
             )

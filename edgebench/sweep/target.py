@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from edgebench.boards import root
 from edgebench.boards.facts import Facts
 from edgebench.boards.inventory import Inventory
 from edgebench.boards.link import Link
@@ -19,14 +20,14 @@ class Target:
     link: Link
     inventory: Inventory
     dialog: Dialog
-    may_be_off: bool = False  # a dry run can go by the profile alone
+    dry_run: bool = False  # changes nothing, and can go by the profile alone
 
     @cached_property
     def facts(self) -> Facts | None:
         try:
-            return self.link.facts
+            return self.link.facts if self.dry_run else root.restored_facts(self.link)
         except UnreachableError as error:
-            if not (self.may_be_off and self.link.board.profile):
+            if not (self.dry_run and self.link.board.profile):
                 raise
             self.dialog.warn(f"{error.cause} Planning from its profile alone.")
             return None
@@ -69,4 +70,4 @@ class Target:
             return ()
         found = self.facts.environment
         versions = found.l4t, found.cuda, found.cudnn, found.opencv, found.libc, found.compiler
-        return (*versions, found.machine, found.model, found.cpu, self.facts.search_paths)
+        return (*versions, found.machine, found.model or found.cpu, self.facts.search_paths)

@@ -4,8 +4,13 @@ from edgebench.boards.facts import interpret
 from tests.support.tools import SHARED, needs_shared
 
 
+def facts(**texts):
+    rest = {"power_modes": {}, "sample": {}, "free_bytes": 0, "unrestored": False}
+    return interpret({"texts": texts, "bits": 64, "state": {"cores": 4}, **rest})
+
+
 def environment(**texts):
-    return interpret({"texts": {"home": "/h", **texts}, "bits": 64, "cores": 4}).environment
+    return facts(**texts).environment
 
 
 def defines(major, minor, patch):

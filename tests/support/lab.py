@@ -17,6 +17,10 @@ from tests.support import sshd, tools
 STANDIN = Path(__file__).parent.parent / "standin"
 # Runs every board-side test under another Python, such as a real 3.6.
 BOARD_PYTHON = os.environ.get("EDGEBENCH_TEST_BOARD_PYTHON")
+_AMBIENT = (
+    *("throttled", "under-voltage", "swapping", "busy-board", "clocks-unlocked", "state-changed"),
+    *("noisy", "profile-mismatch"),
+)
 QUICK = ("--launches", "1", "--passes", "1")
 
 
@@ -102,5 +106,10 @@ def by_flag(run, name):
     return {case["flags"].get(name, case["env"].get(name)): case for case in run["cases"]}
 
 
-def codes(holder):
+def all_codes(holder):
     return [warning["code"] for warning in holder["warnings"]]
+
+
+def codes(holder):
+    """Without those that depend on the machine that runs the tests."""
+    return [code for code in all_codes(holder) if code not in _AMBIENT]

@@ -3,32 +3,13 @@
 import json
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
 from edgebench.onboard.workspace import is_locked
 from tests.support import tools
+from tests.support.gate import Gate, parent
 from tests.support.sshd import Relay
-
-
-class Gate:
-    """Holds each launch until it is opened."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        folder.mkdir()
-        self.options = ("--env", f"STANDIN_GATE={folder}", "--flag", "OPENMP=0")
-        self.options += ("--launches", 3, "--passes", 1, "--label", "held")
-
-    def pids(self):
-        return [int(path.stem) for path in self.folder.glob("*.pid")]
-
-    def waiting(self):
-        return tools.wait_for(lambda: list(filter(tools.is_running, self.pids())), "a launch")[0]
-
-    def open(self):
-        (self.folder / "open").touch()
 
 
 @pytest.fixture
@@ -37,10 +18,6 @@ def gate(lab, server, standin, tmp_path):
     made = Gate(tmp_path / "gate")
     yield made
     made.open()
-
-
-def parent(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
 
 
 def launches(run):

@@ -50,8 +50,10 @@ def test_a_build_that_fails(lab, standin):
 
 
 def test_a_compiler_that_is_missing(lab, standin):
-    run = lab.sweep("--source", standin, "--flag", "CC=no-such-cc", *QUICK, code=3)
+    run = lab.sweep("--source", standin, "--flag", "CC=no-such-cc,gcc", *QUICK, code=3)
+    assert [case["status"] for case in run["cases"]] == ["failed", "ok"]
     assert run["cases"][0]["error"]["cause"] == "no-such-cc is not installed on the board."
+    assert "no-such-cc" not in lab.run("logs", "latest").out  # no build was tried
 
 
 def test_a_work_folder_that_cannot_be_made(lab, standin):

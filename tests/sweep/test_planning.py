@@ -8,7 +8,7 @@ from tests.support.terminal import converse
 SLOWER = """\
 --- a/src/engine.c
 +++ b/src/engine.c
-@@ -12,3 +12,3 @@
+@@ -13,3 +13,3 @@
  int gpu_index = -1;
 -const double planted_ms[LAYERS] = {12, 1, 6, 0.5};
 +const double planted_ms[LAYERS] = {12, 9, 6, 0.5};

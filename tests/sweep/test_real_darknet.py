@@ -65,7 +65,7 @@ def test_the_default_sweep(lab):
     )
     for case in cases.values():
         assert (case["source"], case["model"], case["size"]) == ("distro", "yolov3-tiny", "416x416")
-        assert (case["status"], case["warnings"], case["layer_timer"]) == ("ok", [], "probe")
+        assert (case["status"], codes(case), case["layer_timer"]) == ("ok", [], "probe")
         assert 0.98 <= case["layer_coverage"] <= 1
         assert (
             case["latency_ms"]["low"] <= case["latency_ms"]["value"] <= case["latency_ms"]["high"]

@@ -34,7 +34,7 @@ def test_benchmark_layers_through_sshd(lab, server, standin):
         assert (case["cold_ms"], case["fps"]) == approx((200, 50))
         assert case["layer_coverage"] == approx(19.5 / 20)
         assert len(case["launches"]) == 5
-        assert case["warnings"] == []
+        assert codes(case) == []
     assert run["environment"]["gpu"] is not None
     log = lab.run("logs", "jp43").out
     assert "fw-layer 3" in log
@@ -146,7 +146,7 @@ def test_the_users_environment_does_not_leak_in(lab, standin, monkeypatch):
 def test_a_cflags_axis_keeps_what_the_makefile_appends(lab, standin):
     run = lab.sweep("--source", standin, "--flag", "CFLAGS=-g,-g -DSLOW", *QUICK)
     assert [case["latency_ms"]["value"] for case in run["cases"]] == approx([19.5, 39])
-    assert [case["warnings"] for case in run["cases"]] == [[], []]  # -fopenmp is still there
+    assert [codes(case) for case in run["cases"]] == [[], []]  # -fopenmp is still there
 
 
 def test_builds_come_first_and_rounds_are_shuffled(lab, standin):

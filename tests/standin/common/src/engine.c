@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ static int passes;
 
 int clock_gettime(clockid_t id, struct timespec *time)
 {
+    if (getenv("STANDIN_REAL_TIME")) return syscall(SYS_clock_gettime, id, time);
     long long ns = (long long)(now_ms * 1e6 + 0.5);
     time->tv_sec = ns / 1000000000;
     time->tv_nsec = ns % 1000000000;
@@ -27,6 +29,7 @@ double clock_ms(void) { return now_ms; }
 
 void drain_device(void)
 {
+    if (getenv("STANDIN_REAL_TIME")) usleep(queued_ms * 1000);
     now_ms += queued_ms;
     queued_ms = 0;
 }
@@ -69,6 +72,7 @@ void read_size(const char *cfg, int *w, int *h, int outputs[LAYERS])
         fprintf(stderr, "%4d layer -> %4d x%4d x%4d\n", i, *w / step, *h / step, depths[i]);
     }
     wait_at_gate();
+    if (getenv("STANDIN_RUN") && system(getenv("STANDIN_RUN"))) exit(1);
 }
 
 void begin_pass(void)

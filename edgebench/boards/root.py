@@ -1,0 +1,71 @@
+"""Root on a board: getting leave to use it, and undoing what a cut-off run left changed."""
+
+import hashlib
+import os
+
+from edgebench.boards import payload
+from edgebench.boards.facts import Facts
+from edgebench.boards.link import Link, RefusedError
+from edgebench.errors import BoardError, EdgebenchError, InputError, UnreachableError
+
+PASSWORD_VARIABLE = "EDGEBENCH_SUDO_PASSWORD"
+_TRIES = 3
+
+
+def password(link: Link) -> str | None:
+    """The password that sudo has just accepted, or None where it wants none."""
+    name = link.board.name
+    answer = link.call("sudo", password=link.sudo_password)
+    if answer == "granted":
+        return link.sudo_password
+    if answer == "missing":
+        raise BoardError(
+            f"Changing {name}'s clocks needs root, and it has no sudo.",
+            "Install sudo, or set them by hand and leave out --power-mode and --max-clocks.",
+        )
+    given = os.environ.get(PASSWORD_VARIABLE)
+    if not given and not link.dialog.interactive:
+        raise InputError(
+            f"sudo on {name} wants a password, and there is no terminal to ask on.",
+            f"Set {PASSWORD_VARIABLE}.",
+        )
+    for _ in range(1 if given else _TRIES):
+        typed = given or link.dialog.ask(f"Password for sudo on {name}", secret=True)
+        answer = link.call("sudo", password=typed)
+        if answer == "granted":
+            link.sudo_password = typed
+            return typed
+    raise BoardError(f"sudo on {name} refused: {answer}", "Check the password and /etc/sudoers.")
+
+
+def restore_leftovers(link: Link) -> bool:
+    """Returns whether there were any. Failing is a warning: a run records the state it finds."""
+    if not link.call("unrestored"):
+        return False
+    name = link.board.name
+    try:
+        secret = password(link)
+        link.claim()
+        program = payload.runner_zip()
+        sha256 = hashlib.sha256(program).hexdigest()
+        link.send("put", [program], len(program), blob=f"{sha256}.pyz", sha256=sha256)
+        link.call("restore", runner=f"{sha256}.pyz", password=secret)
+    except UnreachableError:
+        raise
+    except EdgebenchError as error:
+        why = f"{error.reason}." if isinstance(error, RefusedError) else str(error)
+        link.dialog.warn(
+            f"A run that was cut off left the clocks or the power mode of {name} changed, and they "
+            f"could not be put back: {why} "
+            "To keep them as they are, delete saved-settings.json in its work folder."
+        )
+    else:
+        link.dialog.note(f"Restored the settings that a run had left changed on {name}")
+    link.call("release")
+    return True
+
+
+def restored_facts(link: Link) -> Facts:
+    if link.facts.unrestored and restore_leftovers(link):
+        link.survey_again()
+    return link.facts

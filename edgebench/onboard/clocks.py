@@ -1,0 +1,86 @@
+"""The board's switchable state, read without root: power mode, cores, governors, clock lock."""
+
+import os
+import re
+from typing import Dict, List, Optional, Tuple
+
+from . import system
+from .workspace import Json
+
+_CPUS = "/sys/devices/system/cpu"
+_GPU = re.compile(r"gpu|gp10b|gv11b|ga10b|mali|bifrost", re.I)  # not vic, nvdec and the like
+
+
+def online_cpus() -> List[int]:
+    return system.parse_cpus(system.read(_CPUS + "/online") or "")
+
+
+def cpu_clusters() -> Dict[str, str]:
+    """The cpufreq folder of each group of online cores that share a clock, by its cores."""
+    clusters: Dict[str, str] = {}
+    for cpu in online_cpus():
+        folder = "{}/cpu{}/cpufreq".format(_CPUS, cpu)
+        if system.read(folder + "/scaling_governor"):
+            related = system.parse_cpus(system.read(folder + "/related_cpus") or str(cpu))
+            clusters.setdefault(system.format_cpus(related), folder)
+    return clusters
+
+
+def gpu_folder() -> Optional[str]:
+    for folder in system.find("/sys/class/devfreq/*"):
+        device = re.findall(r"(?:OF_NAME|DRIVER)=.*", system.read(folder + "/device/uevent") or "")
+        if _GPU.search(" ".join([os.path.basename(folder), *device])):  # some are just devfreq0
+            return folder
+    return None
+
+
+def parse_power_mode(output: str) -> Tuple[Optional[str], Optional[int]]:
+    """From `nvpmodel -q`, which without root adds errors and still succeeds."""
+    found = re.search(r"NV Power Mode: *(\S+)\s+(?:NVPM .*\s+)*(\d+)\s*$", output, re.M)
+    return (found.group(1), int(found.group(2))) if found else (None, None)
+
+
+def power_mode() -> Tuple[Optional[str], Optional[int]]:
+    return parse_power_mode(system.ask("nvpmodel", "-q"))
+
+
+def power_modes() -> Dict[str, int]:
+    """Mode 0 is not always the fastest, so the ids come from the board's own table."""
+    text = (system.read("/etc/nvpmodel.conf") or "") if system.tool("nvpmodel") else ""
+    found = re.findall(r"^\s*<\s*POWER_MODEL\s+ID=(\d+)\s+NAME=([^\s>]+)", text, re.M)
+    return {name: int(number) for number, name in found}
+
+
+def _is_pinned(governor: str, low: str, high: str) -> Optional[bool]:
+    if system.read(governor) == "performance":
+        return True
+    lowest, highest = system.number(low), system.number(high)
+    return None if lowest is None or highest is None else lowest == highest
+
+
+def are_locked() -> Optional[bool]:
+    """The GPU counts too: a Jetson's CPU can have equal limits without jetson_clocks."""
+    pinned = [
+        _is_pinned(f + "/scaling_governor", f + "/scaling_min_freq", f + "/scaling_max_freq")
+        for f in cpu_clusters().values()
+    ]
+    gpu = gpu_folder()
+    if gpu:
+        pinned.append(_is_pinned(gpu + "/governor", gpu + "/min_freq", gpu + "/max_freq"))
+    if False in pinned:
+        return False
+    return True if pinned and None not in pinned else None
+
+
+def state() -> Json:
+    name, number = power_mode()
+    online = online_cpus()
+    governors = {system.read(folder + "/scaling_governor") for folder in cpu_clusters().values()}
+    return {
+        "cores": len(online) or os.cpu_count(),
+        "online_cpus": system.format_cpus(online) or None,
+        "governors": ",".join(sorted(filter(None, governors))) or None,
+        "power_mode": name,
+        "power_mode_id": number,
+        "clocks_locked": are_locked(),
+    }

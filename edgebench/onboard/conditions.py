@@ -1,0 +1,119 @@
+"""The runner's side of a launch's conditions: making them, and watching them."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import time
+from typing import Any, Callable, Iterator, List, Optional
+
+from . import clocks, disk, sensors, strain, system
+from .processes import Supervisor
+from .workspace import JobFolder, Json
+
+
+class RefusedError(Exception):
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(detail)
+        self.refusal = {"code": code, "detail": detail}
+
+
+class Conditions:
+    def __init__(
+        self, folder: JobFolder, supervisor: Supervisor, job: Json, helper: List[int]
+    ) -> None:
+        """`helper` is the root helper's input and output, if the job has settings."""
+        self._folder, self._supervisor, self._job, self._helper = folder, supervisor, job, helper
+        self._setting: Optional[int] = None
+        self._last_sample = b""
+        self._sampler: Optional["subprocess.Popen[Any]"] = None
+
+    def close(self) -> None:
+        if self._sampler:
+            self._sampler.kill()
+            self._sampler.wait()
+
+    def around(self, step: Json, case: Json, launch: Callable[[], Json]) -> Json:
+        try:
+            self._switch_to(case["setting"])
+            self._start_sampler()
+            cooled = self._cool()
+            state, before = clocks.state(), strain.Counters()
+            with _on_cpus(case["cpus"]):
+                started_s = time.monotonic()
+                outcome = launch()
+                ended_s = time.monotonic()
+        except RefusedError as error:
+            return {"ok": False, "refusal": error.refusal}
+        observed = strain.Counters().since(before, outcome.pop("cpu_s"))
+        observed.update(cooled, state=state, started_s=started_s, ended_s=ended_s)
+        self._keep_samples(step["id"])
+        return dict(outcome, observed=observed)
+
+    def _switch_to(self, setting: Optional[int]) -> None:
+        if setting is None or setting == self._setting:
+            return
+        self._setting = None
+        try:
+            os.write(self._helper[0], b"%d\n" % setting)
+            refusal = json.loads(os.read(self._helper[1], 1 << 16).decode())
+        except (OSError, ValueError):
+            sys.exit("the root helper has gone")
+        if refusal:
+            raise RefusedError(**refusal)
+        self._setting = setting
+
+    def _cool(self) -> Json:
+        limit_c = self._job["cool_to_c"]
+        if limit_c is None:
+            return {}
+        zones, started_s = sensors.Sensors(), time.monotonic()
+        while True:
+            hottest = max(zones.temperatures().values(), default=None)
+            waited_s = time.monotonic() - started_s
+            if hottest is None or hottest <= limit_c or waited_s >= self._job["cool_timeout_s"]:
+                return {"start_temp_c": hottest, "cooling_s": waited_s}
+            self._supervisor.check_cancelled()
+            time.sleep(0.5)
+
+    def _start_sampler(self) -> None:
+        """And wait for its first sample, so that its start-up does not fall into a launch."""
+        path = self._folder.samples
+        if self._sampler is None:
+            path.write_bytes(b"")
+            argv = [sys.executable, "-I", sys.argv[0], "sampler", str(path), str(os.getpid())]
+            quiet = subprocess.DEVNULL
+            self._sampler = subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet)
+            deadline = time.monotonic() + 30
+            while not path.stat().st_size and self._sampler.poll() is None:
+                if time.monotonic() > deadline:
+                    break
+                time.sleep(0.01)
+
+    def _keep_samples(self, step: str) -> None:
+        """Those since the launch before, so the wait of --cool-to is in the record too."""
+        with self._folder.samples.open("r+b") as file:
+            lines = file.read()
+            file.truncate(0)  # the sampler appends
+        lines = lines or self._last_sample  # for a launch that fell between two
+        self._last_sample = b"".join(lines.splitlines(True)[-1:])
+        disk.write(self._folder.output(step, "telemetry"), lines)
+
+
+@contextlib.contextmanager
+def _on_cpus(cpus: List[int]) -> Iterator[None]:
+    """A child inherits its parent's cores. The kernel drops offline ones without a word."""
+    if not cpus:
+        yield
+        return
+    before = os.sched_getaffinity(0)
+    try:
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(0, cpus)
+        if os.sched_getaffinity(0) != set(cpus):
+            raise RefusedError("cpus-offline", system.format_cpus(clocks.online_cpus()))
+        yield
+    finally:
+        # Every core, since `before` lacks those that were offline when it was read.
+        os.sched_setaffinity(0, before | set(range(os.sysconf("SC_NPROCESSORS_CONF"))))

@@ -1,0 +1,112 @@
+"""A sample of the board's sensors, from sysfs. The rules here hold for every source."""
+
+import os
+import re
+from typing import Dict, List, Optional
+
+from . import clocks, system
+from .workspace import Json
+
+_INPUT_RAILS = ("VIN", "POM_5V_IN", "VDD_IN")  # the other rails are inside these
+_INSIDE_ANOTHER_RAIL = {"VDDQ_VDD2_1V8AO": "VIN_SYS_5V0"}
+# The PMIC reports a constant, the fan's figure is a blend, and a Wi-Fi card is not the board.
+_NOT_A_TEMPERATURE = re.compile(r"pmic|fan-est|^thermal$|iwlwifi")
+_SLOWS_CLOCKS = re.compile(r"cpufreq|devfreq|balanced|^Processor$")  # not fans, nor alerts
+_DRIVERS = "/sys/bus/i2c/drivers"
+
+
+def temperatures(readings: Dict[str, Optional[float]]) -> Dict[str, float]:
+    """The real ones, under plain names. A zone that is powered off says -256."""
+    return {
+        re.sub(r"[-_]therm(al)?$", "", name.lower()): celsius
+        for name, celsius in readings.items()
+        if celsius is not None and -100 < celsius < 200
+        if not _NOT_A_TEMPERATURE.search(name.lower())
+    }
+
+
+def power(rails_mw: Dict[str, float]) -> Json:
+    """The board's power, with no rail counted twice."""
+    for name in _INPUT_RAILS:
+        if name in rails_mw:
+            return {"rails_mw": rails_mw, "power_mw": rails_mw[name], "power_basis": "input"}
+    parts = [mw for name, mw in rails_mw.items() if _INSIDE_ANOTHER_RAIL.get(name) not in rails_mw]
+    return {"rails_mw": rails_mw, "power_mw": sum(parts), "power_basis": "rails"} if parts else {}
+
+
+def _rail_files() -> Dict[str, List[str]]:
+    """For each rail, a file of milliwatts (JetPack 4), or of millivolts and of milliamps."""
+    rails: Dict[Optional[str], List[str]] = {}
+    for path in system.find(_DRIVERS + "/ina3221x/*/iio:device*/rail_name_*"):
+        rails[system.read(path)] = [re.sub(r"rail_name_(\d+)$", r"in_power\1_input", path)]
+    for path in system.find(_DRIVERS + "/ina3221/*/hwmon/hwmon*/in[1-3]_label"):  # 7 is a sum
+        names = (r"in\1_input", r"curr\1_input")
+        rails[system.read(path)] = [re.sub(r"in(\d)_label$", name, path) for name in names]
+    return {name: files for name, files in rails.items() if name and name != "NC"}
+
+
+def _by_type(pattern: str, file: str) -> Dict[str, str]:
+    found: Dict[str, str] = {}
+    for folder in system.find(pattern):
+        name = system.read(folder + "/type") or os.path.basename(folder)
+        found[os.path.basename(folder) if name in found else name] = folder + "/" + file
+    return found
+
+
+def _scaled(path: str, divisor: float) -> Optional[float]:
+    value = system.number(path)
+    return None if value is None else value / divisor
+
+
+class Sensors:
+    """Finds the files once, so that a sample only reads."""
+
+    def __init__(self) -> None:
+        self._zones = _by_type("/sys/class/thermal/thermal_zone*", "temp")
+        coolers = _by_type("/sys/class/thermal/cooling_device*", "cur_state")
+        self._coolers = {name: path for name, path in coolers.items() if _SLOWS_CLOCKS.search(name)}
+        self._rails = _rail_files()
+        self._gpu = clocks.gpu_folder()
+        self._online: List[int] = []
+        self._clusters: Dict[str, str] = {}
+
+    def temperatures(self) -> Dict[str, float]:
+        return temperatures({name: _scaled(path, 1000) for name, path in self._zones.items()})
+
+    def sample(self) -> Json:
+        sample: Json = {
+            "source": "sysfs",
+            "temps_c": self.temperatures(),
+            "cpu_mhz": self._cpu_mhz(),
+            "memory_used_mb": _memory_used_mb(),
+            "throttling": [name for name, path in self._coolers.items() if system.number(path)],
+        }
+        if self._gpu:
+            sample["gpu_mhz"] = _scaled(self._gpu + "/cur_freq", 1e6)
+            sample["gpu_load_pct"] = _scaled(self._gpu + "/device/load", 10)
+        sample.update(power(self._rails_mw()))
+        return sample
+
+    def _cpu_mhz(self) -> Dict[str, float]:
+        online = clocks.online_cpus()
+        if online != self._online:  # a power mode takes cores away
+            self._online, self._clusters = online, clocks.cpu_clusters()
+        found = {cpus: _scaled(f + "/scaling_cur_freq", 1000) for cpus, f in self._clusters.items()}
+        return {cpus: mhz for cpus, mhz in found.items() if mhz}
+
+    def _rails_mw(self) -> Dict[str, float]:
+        """All or nothing: without one of them, the rest would pass for the whole."""
+        rails_mw: Dict[str, float] = {}
+        for name, files in self._rails.items():
+            values = [value for value in map(system.number, files) if value is not None]
+            if len(values) < len(files):
+                return {}
+            rails_mw[name] = values[0] if len(values) == 1 else values[0] * values[1] / 1000
+        return rails_mw
+
+
+def _memory_used_mb() -> Optional[float]:
+    found = re.findall(
+        r"^Mem(?:Total|Available):\s+(\d+)", system.read("/proc/meminfo") or "", re.M
+    )
+    return round((int(found[0]) - int(found[1])) / 1024, 1) if len(found) == 2 else None

@@ -1,0 +1,83 @@
+import pytest
+
+from tests.support import boards
+from tests.support.lab import QUICK
+
+
+def doctor(lab, code):
+    found = lab.run("doctor", "--board", "b", "--json", code=code).json
+    assert all(check["remedy"] for check in found["checks"] if check["status"] != "ok")
+    return found["environment"], {check["name"]: check for check in found["checks"]}
+
+
+def test_a_pi_that_is_ready(lab, new_board):
+    board = new_board(boards.pi)
+    environment, checks = doctor(lab, 0)
+    assert environment["soc"] == "bcm2712"
+    assert [name for name, check in checks.items() if check["status"] != "ok"] == ["clocks"]
+    assert {"connection", "compiler", "disk", "memory", "vcgencmd", "sudo"} <= set(checks)
+    assert not board.server.work.exists()
+    assert "Raspberry Pi 5" in lab.run("doctor", "--board", "b").out
+
+
+def test_a_pi_whose_user_may_do_little(lab, new_board):
+    board = new_board(boards.pi)
+    board.script("vcgencmd", "echo VCHI initialization failed")
+    (board.root / "bin/sudo").unlink()
+    _, checks = doctor(lab, 0)
+    assert checks["vcgencmd"]["remedy"] == "sudo usermod -aG video $USER"
+    assert checks["sudo"]["detail"] == "not installed"
+    assert "has no sudo" in lab.refused("sweep", "--board", "b", "--max-clocks", code=3)
+
+
+@pytest.fixture
+def without_headers(new_board):
+    def make(kind):
+        board = new_board(kind)
+        board.script("gcc", '[ "$1" = -E ] && echo absent || exec /usr/bin/gcc "$@"')
+        return board
+
+    return make
+
+
+def test_a_nano_without_cudnn(lab, without_headers):
+    without_headers(boards.nano)
+    _, checks = doctor(lab, 3)
+    assert [checks[name]["status"] for name in ("nvcc", "cudnn", "jtop")] == [
+        "ok",
+        "failed",
+        "warning",
+    ]
+    assert "pip3 install jetson-stats" in checks["jtop"]["remedy"]
+
+
+def test_a_sweep_checks_what_its_tree_needs_before_it_builds(lab, without_headers):
+    board = without_headers(boards.nano)
+    lab.write("darknet/src/unused.h", "#include <cudnn.h>")
+    error = lab.refused("sweep", "--board", "b", "--flag", "CUDNN=1", code=3)
+    assert "cudnn.h is not installed" in error
+    assert not board.server.work.exists()
+    control, with_cudnn = lab.sweep(*QUICK, board="b", code=3)["cases"]
+    assert (control["status"], with_cudnn["error"]["code"]) == ("ok", "cudnn-missing")
+
+
+def test_an_odroid_without_opencl(lab, without_headers):
+    without_headers(boards.xu4)
+    assert doctor(lab, 3)[1]["opencl-headers"]["remedy"] == "sudo apt install ocl-icd-opencl-dev"
+
+
+def test_too_little_memory_or_disk(lab, new_board):
+    board = new_board(boards.pi)
+    board.put("proc/meminfo", "MemTotal: 102400 kB\nSwapTotal: 0 kB")
+    assert "outputs alone take" in lab.refused("sweep", "--board", "b", "--size", 4096, code=3)
+    with (board.site / "standin_hook.py").open("a") as hook:
+        hook.write("shutil.disk_usage = lambda _: type('usage', (), {'free': 5000000})\n")
+    assert "has 5 MB free" in lab.refused("sweep", "--board", "b", code=3)
+    _, checks = doctor(lab, 3)
+    assert (checks["disk"]["status"], checks["memory"]["status"]) == ("failed", "warning")
+
+
+def test_a_board_that_is_off(lab, new_board):
+    new_board(boards.pi).server.stop()
+    environment, checks = doctor(lab, 3)
+    assert (environment["model"], checks["connection"]["status"]) == (None, "failed")
