@@ -1,12 +1,15 @@
 BIN = .venv/bin
 
-.PHONY: demo test lint setup setup-test wheel
+.PHONY: demo test bench lint setup setup-test wheel
 
 demo: setup  ## Sweep this machine.
 	$(BIN)/edgebench sweep --board local --source distro --model yolov3-tiny --flag OPENMP=0,1 --label demo
 
 test: lint  ## Run every check.
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+bench: setup-test  ## Measure edgebench's own costs.
+	for benchmark in benchmarks/*.py; do PYTHONPATH=. $(BIN)/python $$benchmark || exit; done
 
 lint: setup-test
 	$(BIN)/ruff check .

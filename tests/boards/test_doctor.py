@@ -34,7 +34,7 @@ def test_a_pi_whose_user_may_do_little(lab, new_board):
 def without_headers(new_board):
     def make(kind):
         board = new_board(kind)
-        board.script("gcc", '[ "$1" = -E ] && echo absent || exec /usr/bin/gcc "$@"')
+        board.has_headers(False)
         return board
 
     return make

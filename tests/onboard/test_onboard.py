@@ -22,7 +22,7 @@ def test_a_stock_python_3_6_can_load_it(path):
     nodes = list(ast.walk(ast.parse(path.read_text(), feature_version=(3, 6))))
     names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
     names |= {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
-    assert names <= sys.stdlib_module_names - NEWER_THAN_3_6
+    assert {name.partition(".")[0] for name in names} <= sys.stdlib_module_names - NEWER_THAN_3_6
 
 
 @given(st.floats(0, 1e6))
@@ -69,3 +69,9 @@ def test_sources_are_older_than_anything_the_boards_clock_can_say(tmp_path):
     (workspace.blobs / "blob").write_bytes(Tree({"src/a.c": b"x"}).pack())
     workspace.unpack("blob", tmp_path / "tree")
     assert (tmp_path / "tree/src/a.c").stat().st_mtime == 1
+
+
+def test_missing_headers_and_programs(tmp_path):
+    (tmp_path / "ours.h").touch()
+    found = toolchain.lacking(["make", "no-make"], ["stdio.h", "ours.h", "no.h"], [str(tmp_path)])
+    assert found == ["no-make", "no.h"]

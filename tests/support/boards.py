@@ -8,6 +8,7 @@ import sys
 from tests.support.lab import BOARD_PYTHON, STANDIN
 from tests.support.sshd import Sshd
 
+GCC = shutil.which("gcc")
 CPU = "sys/devices/system/cpu"
 NANO_GPU = "sys/class/devfreq/57000000.gpu"
 JETPACKS = {
@@ -31,6 +32,7 @@ class Board:
         self.put("proc/stat", "cpu 0 0 0 0 0 0 0 0 0 0")
         self.put("proc/vmstat", "pswpin 0\npswpout 0")
         self.tool("sudo")
+        self.has_headers(True)
         for absent in ("nvcc", "nvidia-smi", "dpkg-query"):
             self.prints(absent, "")
         self.server = Sshd(folder / "sshd", options=[f"SetEnv PATH={self.root}/bin:/usr/bin:/bin"])
@@ -54,6 +56,10 @@ class Board:
         self.script(
             name, f'exec {sys.executable} -S {STANDIN}/board/tools.py {self.root} {name} "$@"'
         )
+
+    def has_headers(self, has):
+        """edgebench asks the preprocessor, which would see this machine's."""
+        self.script("gcc", f'[ "$1" = -E ] && echo {"" if has else "absent"} || exec {GCC} "$@"')
 
     def identify(self, model, compatible, parts):
         (self.root / "proc/device-tree").mkdir(exist_ok=True)

@@ -39,11 +39,23 @@ def test_a_nano_before_and_after_a_reflash(lab, new_board):
     board = new_board(boards.nano)
     before = sweep(lab, *QUICK)
     wanted = {
-        "model": "NVIDIA Jetson Nano Developer Kit", "soc": "tegra210", "cpu": "Cortex-A57",
-        "jetpack": "4.3", "l4t": "32.3.1", "cuda": "10.0.326", "cudnn": "7.6.3.28",
-        "tensorrt": "6.0.1.10", "compute_capability": "5.3", "pi_firmware": None,
-        "memory_mb": 4000, "swap_mb": 2000, "online_cpus": "0-3", "governors": "schedutil",
-        "power_mode": "MAXN", "power_mode_id": 0, "clocks_locked": False,
+        "model": "NVIDIA Jetson Nano Developer Kit",
+        "soc": "tegra210",
+        "cpu": "Cortex-A57",
+        "jetpack": "4.3",
+        "l4t": "32.3.1",
+        "cuda": "10.0.326",
+        "cudnn": "7.6.3.28",
+        "tensorrt": "6.0.1.10",
+        "compute_capability": "5.3",
+        "pi_firmware": None,
+        "memory_mb": 4000,
+        "swap_mb": 2000,
+        "online_cpus": "0-3",
+        "governors": "schedutil",
+        "power_mode": "MAXN",
+        "power_mode_id": 0,
+        "clocks_locked": False,
     }
     assert subset(before["environment"], wanted) == wanted
     assert (before["profile"], before["telemetry_source"]) == ("jetson-nano", "sysfs")
@@ -117,7 +129,7 @@ def test_jtop_without_its_service(lab, new_board):
     board = new_board(boards.nano)
     (board.site / "jtop.py").write_text(JTOP.replace("return self", "raise OSError('not active')"))
     assert sweep(lab, *CPU_ONLY, *QUICK)["telemetry_source"] == "sysfs"
-    assert "not active; using sysfs" in lab.run("doctor", "--board", "b", code=3).out
+    assert "not active; using sysfs" in lab.run("doctor", "--board", "b").out
 
 
 def test_a_launch_too_short_for_power_has_none(lab, new_board):

@@ -177,22 +177,22 @@ class TestRestoring:
         assert nano.settings() == nano.original
 
     @pytest.mark.parametrize(
-        ("contact", "code"),
+        "contact",
         [
-            (("doctor", "--board", "b"), 3),
-            (("board", "clean", "b"), 0),
-            (("cancel", "held"), 0),
-            (("sweep", "--board", "b", *ONE), 0),
+            ("doctor", "--board", "b"),
+            ("board", "clean", "b"),
+            ("cancel", "held"),
+            ("sweep", "--board", "b", *ONE),
         ],
     )
-    def test_on_next_contact_after_a_power_cut(self, lab, nano, gate, contact, code):
+    def test_on_next_contact_after_a_power_cut(self, lab, nano, gate, contact):
         controller, launch = self.start(lab, nano, gate)
         controller.kill()
         os.kill(nano.sudo_calls()[-1][0], signal.SIGKILL)
         os.kill(parent(launch), signal.SIGKILL)
         wait_until_free(nano)
         assert nano.get("mode") == "1"
-        done = lab.run(*contact, code=code)
+        done = lab.run(*contact)
         assert "Restored the settings" in done.err
         assert "5W" not in done.out.partition("clocks")[2].partition("\n")[0]
         assert nano.settings() == nano.original
