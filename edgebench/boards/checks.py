@@ -111,6 +111,8 @@ def _sensors(link: Link, profile: Profile) -> Iterator[Check]:
         remedy = "sudo usermod -aG jtop $USER && sudo systemctl restart jtop.service"
         if problem == "not installed":
             remedy = "sudo pip3 install jetson-stats  # on JetPack 4: 'jetson-stats<5'"
+        elif problem == "installed for another Python":
+            remedy = "In edgebench.toml, set the board's `python` to the one that jtop runs with."
         yield _check("jtop", not problem, "running", f"{problem}; using sysfs", remedy)
     if soc.startswith("tegra"):
         readable = facts.has_power or "power_mw" in (sources["jtop"] or {})

@@ -4,6 +4,7 @@
 the lengths that need no padding.
 """
 
+import copy
 import io
 from pathlib import Path
 
@@ -27,17 +28,20 @@ def public_half(path: Path) -> str:
         return ""
 
 
-def load(path: Path, passphrase: str | None) -> paramiko.PKey:
+def load(path: Path, passphrase: str | None) -> list[paramiko.PKey]:
+    """The key, and again with its certificate if it has one: a board may know only either."""
     try:
         key = _convert(path.read_bytes(), passphrase.encode() if passphrase else None)
-        certificate = Path(f"{path}-cert.pub")
-        if certificate.is_file():
-            key.load_certificate(str(certificate))
     except (TypeError, ValueError, OSError, UnsupportedAlgorithm) as error:
         if passphrase or isinstance(error, TypeError) or "password" in str(error).lower():
             raise WrongPassphraseError from error
         raise InputError(f"{path} is not a private key of a usable kind.") from error
-    return key
+    certified = copy.copy(key)
+    try:
+        certified.load_certificate(Path(f"{path}-cert.pub").read_text())
+    except (OSError, ValueError):
+        return [key]
+    return [key, certified]
 
 
 def _convert(data: bytes, password: bytes | None) -> paramiko.PKey:

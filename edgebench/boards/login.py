@@ -29,8 +29,8 @@ class Credentials:
     def __init__(self, dialog: Dialog) -> None:
         self._dialog = dialog
         self._passwords: dict[Hop, str] = {}
-        self._unlocked: dict[Path, paramiko.PKey] = {}
-        self._refused: set[tuple[Hop, str]] = set()
+        self._unlocked: dict[Path, list[paramiko.PKey]] = {}
+        self._refused: set[tuple[Hop, str, bool]] = set()
 
     def log_in(self, transport: paramiko.Transport, hop: Hop, is_board: bool) -> None:
         try:
@@ -68,13 +68,14 @@ class Credentials:
         failures = 0
         with _agent_keys() as in_agent:
             for key in self._keys(hop, in_agent, locked):
-                if (hop, key.get_base64()) in self._refused:
+                attempt = hop, key.get_base64(), key.public_blob is None
+                if attempt in self._refused:
                     continue
                 if failures == _MAX_KEYS_BEFORE_PASSWORD:
                     raise TooManyKeysError
                 if _accepted(transport, transport.auth_publickey, hop.user, key):
                     return True
-                self._refused.add((hop, key.get_base64()))
+                self._refused.add(attempt)
                 failures += 1
         return False
 
@@ -87,7 +88,7 @@ class Credentials:
             public = keyfiles.public_half(path)
             loaded = [key for key in in_agent if key.get_base64() in public]
             try:
-                yield loaded[0] if loaded else self._unlocked.get(path) or keyfiles.load(path, None)
+                yield from loaded or self._unlocked.get(path) or keyfiles.load(path, None)
             except keyfiles.WrongPassphraseError:
                 locked.append(path)
             except InputError as error:
@@ -95,10 +96,9 @@ class Credentials:
         if not hop.identities_only:
             yield from in_agent
         for path in locked if self._dialog.interactive else ():
-            if key := self._unlock(path):
-                yield key
+            yield from self._unlock(path)
 
-    def _unlock(self, path: Path) -> paramiko.PKey | None:
+    def _unlock(self, path: Path) -> list[paramiko.PKey]:
         for _ in range(_TRIES):
             passphrase = self._dialog.ask(f"Passphrase for {path}", secret=True)
             if not passphrase:
@@ -106,7 +106,7 @@ class Credentials:
             with contextlib.suppress(keyfiles.WrongPassphraseError):
                 self._unlocked[path] = keyfiles.load(path, passphrase)
                 return self._unlocked[path]
-        return None
+        return []
 
     def _try_passwords(self, transport: paramiko.Transport, hop: Hop, given: str | None) -> None:
         for _ in range(1 if given else _TRIES):

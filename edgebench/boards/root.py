@@ -7,6 +7,7 @@ from edgebench.boards import payload
 from edgebench.boards.facts import Facts
 from edgebench.boards.link import Link, RefusedError
 from edgebench.errors import BoardError, EdgebenchError, InputError, UnreachableError
+from edgebench.store.records import Caution
 
 PASSWORD_VARIABLE = "EDGEBENCH_SUDO_PASSWORD"
 _TRIES = 3
@@ -26,7 +27,7 @@ def password(link: Link) -> str | None:
     given = os.environ.get(PASSWORD_VARIABLE)
     if not given and not link.dialog.interactive:
         raise InputError(
-            f"sudo on {name} wants a password, and there is no terminal to ask on.",
+            f"There is no terminal to ask for {name}'s sudo password on, and it said: {answer}.",
             f"Set {PASSWORD_VARIABLE}.",
         )
     for _ in range(1 if given else _TRIES):
@@ -38,11 +39,11 @@ def password(link: Link) -> str | None:
     raise BoardError(f"sudo on {name} refused: {answer}", "Check the password and /etc/sudoers.")
 
 
-def restore_leftovers(link: Link) -> bool:
-    """Returns whether there were any. Failing is a warning: a run records the state it finds."""
+def restore_leftovers(link: Link) -> Caution | None:
+    """Failing is only a warning, which is also returned: a run records the state that it finds."""
     if not link.call("unrestored"):
-        return False
-    name = link.board.name
+        return None
+    name, warning = link.board.name, None
     try:
         secret = password(link)
         link.claim()
@@ -54,18 +55,20 @@ def restore_leftovers(link: Link) -> bool:
         raise
     except EdgebenchError as error:
         why = f"{error.reason}." if isinstance(error, RefusedError) else str(error)
-        link.dialog.warn(
-            f"A run that was cut off left the clocks or the power mode of {name} changed, and they "
-            f"could not be put back: {why} "
-            "To keep them as they are, delete saved-settings.json in its work folder."
+        warning = Caution(
+            code="not-restored",
+            message=f"A run changed the clocks or the power mode of {name}, and they could not be "
+            f"put back: {why} To keep them, delete saved-settings.json in its work folder.",
         )
+        link.dialog.warn(warning.message)
     else:
         link.dialog.note(f"Restored the settings that a run had left changed on {name}")
     link.call("release")
-    return True
+    return warning
 
 
 def restored_facts(link: Link) -> Facts:
-    if link.facts.unrestored and restore_leftovers(link):
+    if link.facts.unrestored:
+        restore_leftovers(link)
         link.survey_again()
     return link.facts

@@ -18,6 +18,7 @@ from edgebench.boards.trust import Verifier
 from edgebench.errors import InputError, UnreachableError
 
 _SILENCE_S = 120  # long enough for a Pi to hash a large weights file
+_KINDS = ("ssh-ed25519", "ecdsa-sha2-nistp256", "ssh-rsa")
 _BROKEN = (OSError, EOFError, paramiko.SSHException)
 
 # Without a handler, paramiko's thread prints a traceback for errors that it also raises.
@@ -78,25 +79,37 @@ class SshTransport:
 
     def _enter(self, hop: Hop, is_board: bool, log_in: bool) -> None:
         while True:
-            transport = paramiko.Transport(self._socket(hop))
-            self._chain.append(transport)
-            # Ask for a kind of key that is on record, or the host seems to have changed it.
-            kinds = {key.kind for key in self._verifier.on_record(hop, is_board)}
-            options = transport.get_security_options()
-            options.key_types = sorted(
-                options.key_types,
-                key=lambda kind: ("ssh-rsa" if kind.startswith("rsa-") else kind) not in kinds,
-            )
-            transport.start_client(timeout=max(hop.timeout_s, 30))
-            shown = transport.get_remote_server_key()
-            key = HostKey.parse(f"{shown.get_name()} {shown.get_base64()}")
-            self._verifier.check(hop, is_board, key)
-            transport.set_keepalive(15)
+            self._verifier.check(hop, is_board, self._greet(hop, is_board))
+            self._chain[-1].set_keepalive(15)
             with contextlib.suppress(TooManyKeysError):
                 if log_in:
-                    self._credentials.log_in(transport, hop, is_board)
+                    self._credentials.log_in(self._chain[-1], hop, is_board)
                 return
             self._chain.pop().close()
+
+    def _greet(self, hop: Hop, is_board: bool) -> HostKey:
+        """Ask for a kind of key that is on record, or the host would seem to have changed it."""
+        known = self._verifier.on_record(hop, is_board)
+        if all(key.kind for key in known):
+            return self._handshake(hop, {key.kind for key in known})
+        for kind in _KINDS:  # a fingerprint does not say which kind it is of
+            key = self._handshake(hop, {kind})
+            if key.fingerprint == known[0].fingerprint:
+                return key
+            self._chain.pop().close()
+        return self._handshake(hop, set())
+
+    def _handshake(self, hop: Hop, kinds: set[str | None]) -> HostKey:
+        transport = paramiko.Transport(self._socket(hop))
+        self._chain.append(transport)
+        options = transport.get_security_options()
+        options.key_types = sorted(
+            options.key_types,
+            key=lambda kind: ("ssh-rsa" if kind.startswith("rsa-") else kind) not in kinds,
+        )
+        transport.start_client(timeout=max(hop.timeout_s, 30))
+        shown = transport.get_remote_server_key()
+        return HostKey.parse(f"{shown.get_name()} {shown.get_base64()}")
 
     def _socket(self, hop: Hop) -> Any:
         if self._chain:
@@ -104,7 +117,7 @@ class SshTransport:
                 "direct-tcpip", (hop.host, hop.port), ("", 0), timeout=hop.timeout_s
             )
         if hop.proxy_command:
-            return paramiko.ProxyCommand(hop.proxy_command)
+            return paramiko.ProxyCommand(shlex.join(["sh", "-c", hop.proxy_command]))
         sock = socket.create_connection((hop.host, hop.port), hop.timeout_s)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return sock

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from paramiko import SSHConfigDict
 
 _MAX_DEPTH = 16
+_TIMEOUT_S = 15
+_NEWER_CRITERION = re.compile(r"(^|\s)!?(tagged|localnetwork|version|command|sessiontype)\s", re.I)
 _ADDRESS = re.compile(
     r"(?:ssh://)?(?:(?P<user>[^\s:]+)@)?"
     r"(?:\[(?P<ipv6>[^\]\s]+)\]|(?P<bare>[\da-fA-F]*:[\da-fA-F]*:[^\s@]*)|(?P<host>\w[\w.-]*))"
@@ -67,7 +69,10 @@ def route(address: Address, identity: Path | None = None, depth: int = 0) -> lis
             f"ProxyJump in ~/.ssh/config goes round in a circle at {address.host}.",
             "Give the jump host `ProxyJump none`.",
         )
-    options = _lookup("\n".join(_lines(_path(), address.host)), address.host)
+    given = [
+        f"{key} {value}" for key, value in (("User", address.user), ("Port", address.port)) if value
+    ]
+    options = _lookup("\n".join([*given, *_lines(_path(), address.host)]), address.host)
     hops: list[Hop] = []
     jumps = options.get("proxyjump", "none")
     for jump in [] if jumps.lower() == "none" else jumps.split(","):
@@ -78,25 +83,31 @@ def route(address: Address, identity: Path | None = None, depth: int = 0) -> lis
 
 def _hop(address: Address, identity: Path | None, options: "SSHConfigDict") -> Hop:
     try:
-        port = address.port or int(options.get("port", 22))
-        timeout_s = float(options.get("connecttimeout", "15").removesuffix("s"))
+        port = int(options.get("port", 22))
+        timeout_s = _seconds(options.get("connecttimeout", "")) or _TIMEOUT_S
         known_hosts = shlex.split(options.get("userknownhostsfile", "~/.ssh/known_hosts"))
     except ValueError as error:
         raise InputError(f"~/.ssh/config has a bad value for {address.host}: {error}.") from error
     host = options["hostname"]
+    key_name = options.get("hostkeyalias") or (host if port == 22 else f"[{host}]:{port}")
     identities = [identity] if identity else map(places.expand, options.get("identityfile", ()))
     return Hop(
         host=host,
         port=port,
-        user=address.user or options.get("user") or places.local_user(),
+        user=options.get("user") or places.local_user(),
         identities=tuple(identities),
         identities_only=options.get("identitiesonly", "").lower() == "yes",
-        key_name=options.get("hostkeyalias")
-        or (host if port == 22 else f"[{host}]:{port}").lower(),
+        key_name=key_name.lower(),
         known_hosts=(*map(places.expand, known_hosts), Path("/etc/ssh/ssh_known_hosts")),
         proxy_command=options.get("proxycommand"),
         timeout_s=timeout_s,
     )
+
+
+def _seconds(text: str) -> int:
+    """From ssh's `90`, `1m30s` or `none`."""
+    units = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+    return sum(int(n) * units[unit] for n, unit in re.findall(r"(\d+)([smhdw]?)", text.lower()))
 
 
 def aliases() -> list[str]:
@@ -129,6 +140,12 @@ def _lines(path: Path, host: str | None, block: str = "Host *", depth: int = 0) 
     for raw in read_text(path).splitlines() if path.is_file() else ():
         line = re.sub(r"(^|\s)#.*", "", raw).strip()
         key, value = _split(line)
+        if key == "match":  # paramiko takes a criterion that it does not know to be true
+            line = (
+                "Host !*"
+                if _NEWER_CRITERION.search(value)
+                else re.sub(r"(?i)final\s+all", "all", line)
+            )
         if key in ("host", "match"):
             block = line
         if key != "include":

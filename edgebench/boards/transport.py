@@ -1,6 +1,7 @@
 """The one thing that edgebench needs of a board: a command's standard input and output."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -48,6 +49,9 @@ class _LocalPipe:
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the pipe
         self._process = subprocess.Popen(
             argv,
+            env={
+                k: v for k, v in os.environ.items() if not k.startswith("EDGEBENCH_")
+            },  # passwords
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._stderr,

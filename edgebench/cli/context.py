@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from edgebench.cli.terminal import Terminal
     from edgebench.store.store import Store
 
+GATE_TRIPPED = 1
 FAILED = 3
 INTERRUPTED = 130
 

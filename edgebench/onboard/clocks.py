@@ -51,6 +51,13 @@ def power_modes() -> Dict[str, int]:
     return {name: int(number) for number, name in found}
 
 
+def gating(mode: Optional[int]) -> List[Tuple[str, str]]:
+    """The parts of the chip that a mode powers off, which can change only at a boot."""
+    blocks = re.split(r"^\s*<", system.read("/etc/nvpmodel.conf") or "", flags=re.M)
+    block = "".join(b for b in blocks if re.match(r"\s*POWER_MODEL\s+ID={}\s".format(mode), b))
+    return sorted(re.findall(r"^[^#\n]*?(\w+_PG_MASK)\s+(\w+)", block, re.M))
+
+
 def _is_pinned(governor: str, low: str, high: str) -> Optional[bool]:
     if system.read(governor) == "performance":
         return True

@@ -39,7 +39,7 @@ class Conditions:
             self._switch_to(case["setting"])
             self._start_sampler()
             cooled = self._cool()
-            state, before = clocks.state(), strain.Counters()
+            state, before = self._state_in(case["setting"]), strain.Counters()
             with _on_cpus(case["cpus"]):
                 started_s = time.monotonic()
                 outcome = launch()
@@ -63,6 +63,18 @@ class Conditions:
         if refusal:
             raise RefusedError(**refusal)
         self._setting = setting
+
+    def _state_in(self, number: Optional[int]) -> Json:
+        """Something else, such as jtop's service, may have undone the setting since it was made."""
+        for _ in range(2):
+            state = clocks.state()
+            wanted = {} if number is None else self._job["settings"][number]
+            right_mode = wanted.get("power_mode_id") in (None, state["power_mode_id"])
+            if right_mode and (state["clocks_locked"] or not wanted.get("max_clocks")):
+                return state
+            self._setting = None
+            self._switch_to(number)
+        raise RefusedError("setting-failed", "something else keeps changing it")
 
     def _cool(self) -> Json:
         limit_c = self._job["cool_to_c"]

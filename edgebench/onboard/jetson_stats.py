@@ -5,11 +5,12 @@ import queue
 import threading
 from typing import Any, Optional
 
-from . import sensors
+from . import sensors, system
 from .workspace import Json
 
 INTERVAL_S = 0.5
-_PATIENCE_S = 8
+_PATIENCE_S = 20
+_SOCKET = "/run/jtop.sock"
 
 
 def translate(stats: Json, power: Any) -> Json:
@@ -26,7 +27,10 @@ def translate(stats: Json, power: Any) -> Json:
         (total, rails), key = power or ({}, {}), "cur"
     rails_mw = {name: rail[key] for name, rail in rails.items()}
     # jtop takes an input rail out of the list, and without one it adds up the list.
-    if total.get(key) and total[key] != sum(rails_mw.values()):
+    is_input = total.get(key) and total[key] != sum(rails_mw.values())
+    # What a USB-C port has negotiated is no measurement.
+    rails_mw = {name: mw for name, mw in rails_mw.items() if not name.startswith("ucsi")}
+    if is_input:
         reading.update(rails_mw=rails_mw, power_mw=total[key], power_basis="input")
     else:
         reading.update(sensors.power(rails_mw))
@@ -60,11 +64,13 @@ class Service:
     def _listen(self) -> None:
         try:
             with importlib.import_module("jtop").jtop(INTERVAL_S) as client:
+                getattr(client, "board", None)  # waits for the programs that a new client runs
                 while self.problem is None and client.ok():
                     self._readings.put(translate(client.stats, client.power))
             self.problem = "its service stopped"
         except ImportError as error:
-            self.problem = "not installed" if error.name == "jtop" else str(error)
+            absent = "installed for another Python" if system.find(_SOCKET) else "not installed"
+            self.problem = absent if error.name == "jtop" else str(error)
         except BaseException as error:  # whatever another program's library raises
             self.problem = " ".join(str(error).split()) or type(error).__name__
         self._readings.put(None)

@@ -8,13 +8,13 @@ _WARMUP_MS = 500
 
 
 def fit(pass_ms: float, warmup: Optional[int] = None) -> Dict[str, int]:
-    """About two seconds of timed passes.
+    """About two seconds of timed passes, which also gives telemetry something to sample.
 
     The launch is the sample, so more passes in each buy little: a slow board makes very few.
     """
     pass_ms = max(pass_ms, 1e-3)
     fewest = 3 if pass_ms < 3000 else 2 if pass_ms < 10000 else 1
-    passes = max(fewest, min(50, round(_TIMED_MS / pass_ms)))
+    passes = max(fewest, min(1000, round(_TIMED_MS / pass_ms)))
     if warmup is None:  # a cold pass of several seconds has warmed all there is to warm
         warmup = 0 if pass_ms > _TIMED_MS else min(10, math.ceil(_WARMUP_MS / pass_ms))
     return counts(passes, warmup)

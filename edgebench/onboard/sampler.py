@@ -4,7 +4,7 @@ import json
 import os
 import resource
 import time
-from typing import Iterator
+from typing import Iterator, List
 
 from . import jetson_stats, sensors, videocore
 from .workspace import Json
@@ -14,24 +14,27 @@ _SHARE_OF_A_CORE = 0.006  # on a board where samples cost more, they come less o
 
 
 def _cpu_s() -> float:
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    """Of this thread and its children. jtop's thread works at its own pace, whatever ours is."""
+    own = getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)
+    usages = map(resource.getrusage, (own, resource.RUSAGE_CHILDREN))
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
 def samples() -> Iterator[Json]:
     sysfs, firmware, service = sensors.Sensors(), videocore.Firmware(), jetson_stats.Service()
-    reading = service.next_reading()
-    spent_s, cost_s = _cpu_s(), 0.0
+    costs_s: List[float] = []
     while True:
-        sample = dict(sysfs.sample(), **(reading or {}))
+        reading = service.next_reading() or {}
+        began_s = _cpu_s()
+        own = sysfs.sample()
+        sample = {**own, **reading}
+        sample.update(sensors.power(own.get("rails_mw", {})))  # fresher than jtop's, if readable
         if firmware.answers:
             firmware.improve(sample)
         sample["t_s"] = round(time.monotonic(), 3)
         yield sample
-        spent_s, before_s = _cpu_s(), spent_s
-        cost_s = 0.7 * (cost_s or spent_s - before_s) + 0.3 * (spent_s - before_s)
-        time.sleep(min(5, max(INTERVAL_S, cost_s / _SHARE_OF_A_CORE)))
-        reading = service.next_reading()
+        costs_s = [*costs_s[-7:], _cpu_s() - began_s]
+        time.sleep(min(5, max(INTERVAL_S, sum(costs_s) / len(costs_s) / _SHARE_OF_A_CORE)))
 
 
 def main(path: str, parent: str) -> None:

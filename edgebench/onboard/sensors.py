@@ -11,7 +11,7 @@ _INPUT_RAILS = ("VIN", "POM_5V_IN", "VDD_IN")  # the other rails are inside thes
 _INSIDE_ANOTHER_RAIL = {"VDDQ_VDD2_1V8AO": "VIN_SYS_5V0"}
 # The PMIC reports a constant, the fan's figure is a blend, and a Wi-Fi card is not the board.
 _NOT_A_TEMPERATURE = re.compile(r"pmic|fan-est|^thermal$|iwlwifi")
-_SLOWS_CLOCKS = re.compile(r"cpufreq|devfreq|balanced|^Processor$")  # not fans, nor alerts
+_SLOWS_CLOCKS = re.compile(r"cpufreq|devfreq|balanced|^Processor")  # not fans, nor alerts
 _DRIVERS = "/sys/bus/i2c/drivers"
 
 
@@ -49,7 +49,7 @@ def _by_type(pattern: str, file: str) -> Dict[str, str]:
     found: Dict[str, str] = {}
     for folder in system.find(pattern):
         name = system.read(folder + "/type") or os.path.basename(folder)
-        found[os.path.basename(folder) if name in found else name] = folder + "/" + file
+        found["{} {}".format(name, len(found)) if name in found else name] = folder + "/" + file
     return found
 
 
@@ -66,7 +66,7 @@ class Sensors:
         coolers = _by_type("/sys/class/thermal/cooling_device*", "cur_state")
         self._coolers = {name: path for name, path in coolers.items() if _SLOWS_CLOCKS.search(name)}
         self._rails = _rail_files()
-        self._gpu = clocks.gpu_folder()
+        self._gpu: Optional[str] = None
         self._online: List[int] = []
         self._clusters: Dict[str, str] = {}
 
@@ -81,6 +81,7 @@ class Sensors:
             "memory_used_mb": _memory_used_mb(),
             "throttling": [name for name, path in self._coolers.items() if system.number(path)],
         }
+        self._gpu = self._gpu or clocks.gpu_folder()  # it may appear only once it has been used
         if self._gpu:
             sample["gpu_mhz"] = _scaled(self._gpu + "/cur_freq", 1e6)
             sample["gpu_load_pct"] = _scaled(self._gpu + "/device/load", 10)

@@ -16,7 +16,10 @@ from typing import Dict, Optional
 from . import clocks, disk, system
 from .workspace import Json, Workspace
 
+START = "start\n"
 READY = b"ready\n"
+_MEMORY_LOCK = r"emc.*/(clk_state|mrq_rate_locked)$"
+_STEADY = r"(min_freq|max_freq|governor|online)$|" + _MEMORY_LOCK
 
 
 class SettingError(Exception):
@@ -82,35 +85,79 @@ def _lock_clocks() -> None:
         raise SettingError("the clocks still vary after locking them: " + _last_line(said))
 
 
-def _capture() -> Json:
-    saved: Json = {"state": clocks.state(), "jetson_clocks": None, "values": {}}
-    if not system.tool("jetson_clocks"):
-        saved["values"] = {path: system.read(path) for path in _locking_values()}
-        return saved
+def _stored_clocks() -> str:
+    """What jetson_clocks saves: a line of `path:value` for each file that it writes."""
     with tempfile.TemporaryDirectory() as folder:  # --store asks before it overwrites
         said = _run("jetson_clocks", "--store", folder + "/clocks")
-        saved["jetson_clocks"] = system.read(folder + "/clocks")
-    if not saved["jetson_clocks"]:
+        text = system.read(folder + "/clocks")
+    if not text:
         raise SettingError("jetson_clocks could not save the clocks: " + _last_line(said))
+    return text
+
+
+def _entries(stored: Optional[str], pattern: str) -> Dict[str, str]:
+    lines = (line.rpartition(":") for line in (stored or "").splitlines())
+    return {path: value for path, _, value in lines if re.search(pattern, path)}
+
+
+def _capture() -> Json:
+    saved: Json = {"state": clocks.state(), "jetson_clocks": None, "values": {}}
+    if system.tool("jetson_clocks"):
+        saved["jetson_clocks"] = _stored_clocks()
+    else:
+        saved["values"] = {path: system.read(path) for path in _locking_values()}
     return saved
 
 
-def _restore(saved: Json) -> None:
-    """The mode first, since it sets the limits of the clocks."""
+def _switch_mode(number: int, saved: Json) -> None:
+    """nvpmodel frees the CPU's and the GPU's clocks, but leaves the memory's at its old rate."""
+    for path in _entries(saved["jetson_clocks"], _MEMORY_LOCK):
+        if system.read(path) != "0":
+            _write(path, "0")
+    _set_mode(number)
+
+
+def _restore_mode(saved: Json) -> None:
     mode = saved["state"]["power_mode_id"]
     if mode is not None and clocks.power_mode()[1] != mode:
-        _set_mode(mode)
-    if saved["jetson_clocks"]:
+        try:
+            _switch_mode(mode, saved)
+        except SettingError as error:
+            raise SettingError("run `sudo nvpmodel -m {}`".format(mode)) from error
+
+
+def _restore_clocks(saved: Json) -> None:
+    stored = saved["jetson_clocks"]
+    if stored:
+        if "1" in _entries(stored, _MEMORY_LOCK).values():
+            _run("jetson_clocks")  # it saves that the memory clock was locked, but not at what rate
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "clocks").write_bytes(saved["jetson_clocks"].encode() + b"\n")
-            _run("jetson_clocks", "--restore", folder + "/clocks")
+            Path(folder, "clocks").write_bytes(stored.encode() + b"\n")
+            said = _run("jetson_clocks", "--restore", folder + "/clocks")  # exits 0 if it fails
+        if _entries(_stored_clocks(), _STEADY) != _entries(stored, _STEADY):
+            raise SettingError("jetson_clocks did not restore every clock: " + _last_line(said))
     for path, value in saved["values"].items():
         if value is not None and system.read(path) != value:
             _write(path, value)
+
+
+def _check_state(saved: Json) -> None:
     now = clocks.state()
     wrong = [key for key, value in saved["state"].items() if now.get(key) != value]
     if wrong:
-        raise SettingError("after restoring, these differ: " + ", ".join(wrong))
+        raise SettingError("these still differ: " + ", ".join(wrong))
+
+
+def _restore(saved: Json) -> None:
+    """The mode first, since it sets the limits of the clocks. Each part is tried, come what may."""
+    problems = []
+    for part in (_restore_mode, _restore_clocks, _check_state):
+        try:
+            part(saved)
+        except SettingError as error:
+            problems.append(str(error))
+    if problems:
+        raise SettingError("; ".join(problems))
 
 
 class Helper:
@@ -132,8 +179,12 @@ class Helper:
             disk.write(self._record, json.dumps(saved).encode())
             os.sync()  # the record must be on the disk before the mode is
             self._saved = saved
-        if setting["power_mode_id"] is not None:
-            _set_mode(setting["power_mode_id"])
+        mode = setting["power_mode_id"]
+        if mode is not None:
+            # Until the GPU is first used, nvpmodel allows this, and then there is no way back.
+            if clocks.gating(mode) != clocks.gating(self._saved["state"]["power_mode_id"]):
+                raise SettingError(str(mode), "needs-reboot")
+            _switch_mode(mode, self._saved)
         if setting["max_clocks"]:
             _lock_clocks()
 
@@ -145,6 +196,8 @@ class Helper:
 
 
 def _serve(helper: Helper, planned: Dict[str, Json]) -> None:
+    if START not in iter(sys.stdin.readline, ""):  # before it, a password that sudo did not take
+        return
     helper.recover()
     os.write(1, READY)
     for line in iter(sys.stdin.readline, ""):
@@ -171,6 +224,4 @@ def main(root: str, plan: str) -> None:
                 signal.signal(stop, signal.SIG_IGN)
             helper.restore()
     except SettingError as error:
-        sys.exit(
-            "mode {} needs a reboot".format(error) if error.code == "needs-reboot" else str(error)
-        )
+        sys.exit(str(error))

@@ -1,5 +1,6 @@
 """Starting the root helper. The password goes to sudo's standard input, and nowhere else."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any, List, Optional
 
 from . import system
-from .settings import READY
+from .settings import READY, START
 from .workspace import Json
 
 
@@ -44,8 +45,8 @@ def start_helper(
     )
     assert helper.stdin
     assert helper.stdout
-    if password is not None:
-        helper.stdin.write(password.encode() + b"\n")
+    with contextlib.suppress(BrokenPipeError):
+        helper.stdin.write((START if password is None else password + "\n" + START).encode())
     if READY not in iter(helper.stdout.readline, b""):
         helper.communicate()
         log.seek(0)

@@ -44,6 +44,13 @@ def _clocks(case: Case) -> Iterator[tuple[str, str]]:
             "The clocks were free to vary, so a part of this figure is the governor's doing. To "
             "compare builds or firmwares, sweep with --max-clocks.",
         )
+    readable = any(each.power_basis for each in seen) and case.latency_source == "probe"
+    if readable and not any(each.power_mw for each in seen):
+        yield (
+            "power-unsampled",
+            "No sample of the power fell among the timed passes, so there is no energy. Use more "
+            "--passes.",
+        )
     states = [each.state.model_dump() for each in seen]
     if changed := [key for key in next(iter(states), {}) if len({s[key] for s in states}) > 1]:
         yield (

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from edgebench.store.conditions import State
 from edgebench.store.folder import RunFolder, StepResult
 from edgebench.store.job import Step
-from edgebench.store.records import Case, Outcome, RunStatus
+from edgebench.store.records import Case, Caution, Outcome, RunStatus
 from edgebench.sweep import collect
 
 
@@ -46,7 +46,11 @@ class Recorder:
     def reopen(self) -> None:
         self._set_status("running", None)
 
-    def close(self) -> None:
+    def close(self, warning: Caution | None = None) -> None:
+        if warning and warning not in self.run.manifest.warnings:
+            warnings = (*self.run.manifest.warnings, warning)
+            manifest = self.run.manifest.model_copy(update={"warnings": warnings})
+            self.run = self.run.model_copy(update={"manifest": manifest})
         self._assemble(self.run.cases)
         some_ok = any(case.status == "ok" for case in self.run.cases)
         status: RunStatus = "partial" if self.next_step else "complete" if some_ok else "failed"

@@ -124,10 +124,14 @@ class Session:
         self._close()
 
     def _close(self) -> None:
-        self.recorder.close()
+        warning = None
+        try:
+            with contextlib.suppress(BoardError):
+                warning = root.restore_leftovers(self._link)  # if the helper could not
+        finally:
+            self.recorder.close(warning)
         with contextlib.suppress(BoardError):  # the run is stored; `board clean` takes leftovers
             self._link.call("forget", job=self._job.id)
-            root.restore_leftovers(self._link)  # if the helper was killed, or the power cut
 
     def _wait(self) -> Any:
         lost_at = None

@@ -10,8 +10,6 @@ from edgebench.darknet.output import PROBE_PREFIX
 from edgebench.onboard import system
 from edgebench.store.conditions import LaunchConditions, Observed, Sample
 
-_FEWEST_SAMPLES = 2
-
 
 def samples(text: str) -> list[Sample]:
     """A line that a power cut tore is passed over."""
@@ -34,13 +32,13 @@ def reduce(
     ends_s = [float(ms) / 1000 for ms in re.findall(rf"{PROBE_PREFIX}clock_ms ([\d.]+)", stdout)]
     during = [each for each in taken if observed.started_s <= each.t_s <= observed.ended_s]
     timed = [each for each in during if ends_s and ends_s[warmup] <= each.t_s <= ends_s[-1]]
-    bases = {each.power_basis for each in timed}
+    bases = {each.power_basis for each in timed or taken[-1:]}
     power_mw = _mean(each.power_mw for each in timed) if len(bases) == 1 else None
     return LaunchConditions(
         state=observed.state,
         source=taken[-1].source if taken else None,
         power_mw=power_mw,
-        power_basis=bases.pop() if power_mw else None,
+        power_basis=bases.pop() if len(bases) == 1 else None,
         cpu_mhz=_mean(_fastest_cluster(each, cpus) for each in timed),
         gpu_mhz=_mean(each.gpu_mhz for each in timed),
         gpu_load_pct=_mean(each.gpu_load_pct for each in timed),
@@ -62,4 +60,4 @@ def _fastest_cluster(sample: Sample, cpus: Sequence[int]) -> float | None:
 
 def _mean(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
-    return statistics.fmean(known) if len(known) >= _FEWEST_SAMPLES else None
+    return statistics.fmean(known) if known else None

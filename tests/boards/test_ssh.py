@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from edgebench.boards.hostkeys import HostKey
 from tests.support import sshd, tools
 from tests.support.terminal import converse
 
@@ -105,7 +106,7 @@ class TestSshConfig:
         jump, board = new_sshd(), new_sshd()
         known = lab.write("known", f"[127.0.0.1]:{jump.port} {jump.host_key()}\n")
         ssh = f"ssh -F none -o UserKnownHostsFile={known} -i {jump.key} -p {jump.port} pi@127.0.0.1"
-        lab.write_ssh_config(host_block("pi", board, f"ProxyCommand {ssh} -W %h:%p"))
+        lab.write_ssh_config(host_block("pi", board, f"ProxyCommand exec {ssh} -W %h:%p"))
         connect(lab, "pi", "--trust")
         assert "Accepted publickey" in (jump.folder / "log").read_text()
 
@@ -179,3 +180,33 @@ def test_a_board_without_python(lab, server):
     error = connect(lab, code=3)
     assert "Python did not start on pi" in error
     assert "python2.1" in error
+
+
+def test_a_host_key_alias_with_capitals(lab, server):
+    lab.write_ssh_config(host_block("pi", server, "HostKeyAlias MyPi", "ConnectTimeout 1m"))
+    connect(lab, "pi", "--trust")
+    server.reflash()
+    assert "has changed" in connect(lab, "pi", "--trust", code=3)
+
+
+def test_match_blocks_that_paramiko_does_not_know(lab, server):
+    lab.write_ssh_config(
+        "Match tagged work\n User wrong\nMatch final all\n" + host_block("pi", server)
+    )
+    connect(lab, "pi", "--trust")
+    assert "Accepted publickey for pi" in (server.folder / "log").read_text()
+
+
+def test_a_pinned_fingerprint_of_another_kind_of_key(lab, server):
+    lab.add_board("pi", server, host_key=HostKey.parse(server.host_key("ecdsa")).fingerprint)
+    assert connect(lab) == ""
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+def test_a_certificate_beside_a_key(lab, new_sshd, trusted):
+    authority = sshd.make_key(lab.cwd / "authority")
+    server = new_sshd(options=[f"TrustedUserCAKeys {authority}.pub"] * trusted)
+    key = sshd.make_key(lab.cwd / "certified") if trusted else server.key
+    subprocess.run(["ssh-keygen", "-q", "-s", authority, "-I", "x", "-n", "pi", key], check=True)
+    lab.add_board("pi", server, identity=str(key))
+    assert connect(lab) == ""

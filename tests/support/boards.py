@@ -10,6 +10,7 @@ from tests.support.sshd import Sshd
 
 GCC = shutil.which("gcc")
 CPU = "sys/devices/system/cpu"
+EMC = "sys/kernel/debug/emc"
 NANO_GPU = "sys/class/devfreq/57000000.gpu"
 JETPACKS = {
     "4.3": ("3.1", "10.0.326", "7.6.3.28", "6.0.1.10"),
@@ -95,16 +96,23 @@ class Board:
         self.put("modes", json.dumps(modes))
         self.put("mode", next(iter(modes)))
         table = (
-            f"< POWER_MODEL ID={number} NAME={mode['name']} >" for number, mode in modes.items()
+            f"< POWER_MODEL ID={number} NAME={mode['name']} >\nTPC_PG_MASK {mode.get('mask', 0)}"
+            for number, mode in modes.items()
         )
         self.put("etc/nvpmodel.conf", "\n".join(["# < POWER_MODEL ID=9 NAME=OLD >", *table]))
+        self.put(f"{EMC}/mrq_rate_locked", 0)
+        self.put(f"{EMC}/rate", next(iter(modes)))
         self.tool("nvpmodel")
         self.tool("jetson_clocks")
 
     def settings(self):
         """All that the root helper could change."""
         files = [path for path in self.root.glob("sys/**/*") if path.is_file()]
-        chosen = [path for path in files if path.name.endswith(("governor", "min_freq", "online"))]
+        chosen = [
+            path
+            for path in files
+            if path.name.endswith(("governor", "min_freq", "online", "locked"))
+        ]
         return {path: path.read_text().strip() for path in [*chosen, *self.root.glob("mode")]}
 
     def sudo_calls(self):
@@ -162,6 +170,7 @@ def orin(board):
             2: {"name": "MODE_30W", "online": "0-7"},
             0: {"name": "MAXN", "reboot": True},
             1: {"name": "MODE_15W", "online": "0-3"},
+            4: {"name": "ONE_WAY", "online": "0-7", "mask": 240},
             3: {"name": "BROKEN", "ignored": True},
         }
     )

@@ -107,7 +107,10 @@ def by_flag(run, name):
 
 
 def all_codes(holder):
-    return [warning["code"] for warning in holder["warnings"]]
+    """But for the one that any quick sweep of a board with a power sensor has."""
+    return [
+        warning["code"] for warning in holder["warnings"] if warning["code"] != "power-unsampled"
+    ]
 
 
 def codes(holder):

@@ -1,6 +1,7 @@
 """Fingerprint, telemetry and warnings, in whole sweeps of stand-in boards."""
 
 import json
+import shutil
 
 import pytest
 from pytest import approx
@@ -120,6 +121,7 @@ def test_a_pi_asks_its_firmware(lab, new_board):
 def test_jtop_where_it_runs(lab, new_board):
     board = new_board(boards.nano)
     (board.site / "jtop.py").write_text(JTOP)
+    shutil.rmtree(board.root / "sys/bus")  # as if only root could read it
     run = sweep(lab, *CPU_ONLY, *REAL_TIME)
     wanted = {"power_w": 7, "power_basis": "input", "peak_temp_c": 66, "gpu_load_pct": 77}
     assert (run["telemetry_source"], subset(run["cases"][0], wanted)) == ("jtop", wanted)
@@ -136,6 +138,7 @@ def test_a_launch_too_short_for_power_has_none(lab, new_board):
     new_board(boards.nano)
     (case,) = sweep(lab, *CPU_ONLY, *QUICK)["cases"]
     assert (case["power_w"], case["energy_mj"]) == (None, None)
+    assert "power-unsampled" in lab.run("show", "latest").out
 
 
 def test_a_board_that_tells_nothing(lab, new_board):
@@ -171,9 +174,11 @@ def test_what_happens_during_a_launch(lab, new_board, kind, file, text, code):
 
 
 def test_thermal_throttling_is_not_the_fan(lab, new_board):
-    new_board(boards.nano).put("sys/class/thermal/cooling_device1/cur_state", 3)
+    board = new_board(boards.nano)
+    board.put("sys/class/thermal/cooling_device2/type", "cpu-balanced")  # a second of that name
+    board.put("sys/class/thermal/cooling_device2/cur_state", 3)
     (case,) = sweep(lab, *CPU_ONLY, *REAL_TIME)["cases"]
-    assert "(cpu-balanced)" in case["warnings"][0]["message"]
+    assert "(cpu-balanced" in case["warnings"][0]["message"]
 
 
 def test_clocks_that_someone_else_changes(lab, new_board):

@@ -227,7 +227,7 @@ def test_the_helper_takes_nothing_but_the_planned_settings(lab, nano):
     program = lab.cwd / "runner.pyz"
     program.write_bytes(payload.runner_zip())
     plan = json.dumps([{"power_mode_id": 0, "max_clocks": False}])
-    asked = '1\n-1\n{"power_mode_id": 1}\nreboot\n0\n'
+    asked = 'a password\nstart\n1\n-1\n{"power_mode_id": 1}\nreboot\n0\n'
     out = subprocess.check_output(
         [nano.python, "-I", program, "settings", lab.cwd, plan],
         input=asked,
@@ -236,3 +236,33 @@ def test_the_helper_takes_nothing_but_the_planned_settings(lab, nano):
     )
     assert (out.count("not planned"), out.splitlines()[-1]) == (4, "null")
     assert nano.settings() == nano.original
+
+
+def test_a_mode_that_could_not_be_left_is_not_entered(lab, new_board):
+    new_board(boards.orin)
+    one_way, usual = lab.sweep(*ONE, "--power-mode", "ONE_WAY,2", board="b")["cases"]
+    assert (one_way["error"]["code"], usual["status"]) == ("needs-reboot", "ok")
+
+
+def test_a_board_that_was_locked_gets_its_memory_clock_back(lab, nano):
+    subprocess.run([nano.root / "bin/jetson_clocks"], env={"STANDIN_ROOT": "1"}, check=True)
+    locked = nano.settings()
+    watch = ("--env", f"STANDIN_RUN=sed s/^/emc:/ {nano.root}/{boards.EMC}/mrq_rate_locked")
+    lab.sweep(*ONE, "--power-mode", "5W", *watch, board="b")
+    assert "emc:0" in lab.run("logs", "latest").out
+    lab.sweep(*ONE, *CHANGE, board="b")
+    assert (nano.settings(), nano.get(f"{boards.EMC}/rate")) == (locked, "0")
+
+
+def test_a_restore_that_fails_is_on_the_run_and_is_tried_again(lab, nano):
+    stuck = nano.put("stuck", 1)
+    assert "not-restored" in all_codes(lab.sweep(*ONE, "--max-clocks", board="b"))
+    stuck.unlink()
+    lab.run("doctor", "--board", "b")
+    assert nano.settings() == nano.original
+
+
+def test_a_setting_that_is_undone_is_made_again(lab, nano):
+    undo = ("--env", f"STANDIN_RUN=echo 0 > {nano.root}/mode", "--launches", 3)
+    (case,) = lab.sweep(*ONE, *CHANGE, *undo, board="b")["cases"]
+    assert [state["power_mode"] for state in states(case)] == ["5W"] * 3

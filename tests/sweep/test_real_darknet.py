@@ -109,12 +109,16 @@ def test_another_network_than_the_cfg_describes(lab):
 
 def test_a_delay_is_found_in_the_layers_that_have_it(lab):
     options = ("--patch", lab.write("delay.patch", DELAY), "--flag", "OPENMP=0", "--size", 32)
-    plain, delayed = lab.sweep(*options, *QUICK, board="pi")["cases"]
+    plain, delayed = lab.sweep(*options, "--passes", 3, board="pi")["cases"]
     pools = [layer["ms"] for layer in delayed["layers"] if layer["type"] == "maxpool"]
     assert len(pools) == 6
     assert min(pools) >= 30  # a sleep is never short, however busy the machine is
     assert delayed["latency_ms"]["value"] >= 180
     assert plain["build"]["key"] != delayed["build"]["key"]
+
+    (pair,) = lab.run("compare", "latest:patch=none", "latest:patch=delay", "--json").json["cases"]
+    blamed = [layer for layer in pair["layers"] if layer["verdict"] == "slower"]
+    assert [layer["type"] for layer in blamed[:6]] == ["maxpool"] * 6
 
 
 def test_detector_test_stands_in_where_the_probe_does_not_link(lab):

@@ -20,9 +20,13 @@ def test_power_is_of_the_timed_passes_alone():
     assert (found.power_mw, found.peak_temp_c) == (5000, 55)
 
 
-def test_no_power_without_the_probe_or_from_one_sample_or_from_two_kinds():
+def test_no_power_without_the_probe_or_a_timed_sample_or_from_two_kinds():
     two = [sample(14.5, 4000), sample(16.5, 6000)]
-    for taken, stdout in [(two, ""), (two[:1], STDOUT), ([*two, sample(15, 1, "rails")], STDOUT)]:
+    for taken, stdout in [
+        (two, ""),
+        ([sample(11, 1)], STDOUT),
+        ([*two, sample(15, 1, "rails")], STDOUT),
+    ]:
         assert telemetry.reduce(OBSERVED, taken, stdout, 1, ()).power_mw is None
 
 

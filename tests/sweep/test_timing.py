@@ -75,7 +75,7 @@ def test_passes_are_fitted_to_each_case(lab, standin):
         *("--env", "STANDIN_SCALE=1,769.2307692"),
     )
     quick, slow = run["cases"]
-    assert quick["counts"] == {"warmup": 10, "passes": 50, "layer_passes": 10}
+    assert quick["counts"] == {"warmup": 10, "passes": 103, "layer_passes": 10}
     assert slow["latency_ms"]["value"] == approx(15000)
     assert [len(launch["passes_ms"]) for launch in slow["launches"]] == [2, 2]
 

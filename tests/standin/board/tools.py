@@ -12,6 +12,9 @@ LIMITS = [
 ]
 
 
+EMC_LOCK, EMC_RATE = (root / "sys/kernel/debug/emc" / name for name in ("mrq_rate_locked", "rate"))
+
+
 def put(path, value):
     draft = path.with_name(".draft")
     draft.write_text(f"{value}\n")
@@ -48,11 +51,16 @@ def jetson_clocks():
     need_root()
     if args[:1] == ["--store"]:
         with open(args[1], "x") as file:
-            json.dump([path.read_text().strip() for path in LIMITS], file)
+            for path in [*LIMITS, EMC_LOCK]:  # as the real one does, without the memory's rate
+                file.write(f"/{path.relative_to(root)}:{path.read_text().strip()}\n")
     elif args[:1] == ["--restore"]:
-        for path, value in zip(LIMITS, json.loads(Path(args[1]).read_text()), strict=True):
-            put(path, value)
+        for line in Path(args[1]).read_text().splitlines():
+            path, value = line.split(":")
+            if not (root / "stuck").exists() or "gpu" not in path:
+                put(root / path[1:], value)
     else:
+        put(EMC_LOCK, 1)
+        put(EMC_RATE, (root / "mode").read_text().strip())  # each mode has a rate of its own
         for path in LIMITS:
             put(path, path.with_name(path.name.replace("min", "max")).read_text().strip())
 

@@ -1,0 +1,93 @@
+"""compare."""
+
+import math
+
+import click
+
+from edgebench.cli.context import GATE_TRIPPED, json_option
+from edgebench.errors import InputError
+
+
+@click.command(
+    epilog="BASE and NEW name runs as for `show`. To compare within one run: "
+    "latest:OPENMP=0 latest:OPENMP=1"
+)
+@click.argument("base")
+@click.argument("new")
+@click.option(
+    "--margin",
+    default="5",
+    metavar="PERCENT",
+    help="A change smaller than this counts as none. [default: 5]",
+)
+@click.option(
+    "--fail-on-regression",
+    is_flag=True,
+    help="Exit 1 if a case is slower, or was ok in BASE and is not in NEW.",
+)
+@click.option(
+    "--fail-on-inconclusive",
+    is_flag=True,
+    help="Exit 1 unless every case is shown not to be slower.",
+)
+@click.option("--markdown", is_flag=True, help="Print Markdown, to paste into a bug report.")
+@json_option
+@click.pass_context
+def compare(
+    ctx: click.Context,
+    base: str,
+    new: str,
+    margin: str,
+    fail_on_regression: bool,
+    fail_on_inconclusive: bool,
+    markdown: bool,
+    as_json: bool,
+) -> None:
+    """Say what changed between two runs, by how much, in which layers, and why."""
+    from edgebench.analysis import comparison, findings
+    from edgebench.report import comparisons, document
+    from edgebench.store import selection
+
+    if markdown and as_json:
+        raise InputError("Give --json or --markdown, not both.")
+    fraction = _fraction(margin)
+    (base_name, base_picks), (new_name, new_picks) = selection.split(base), selection.split(new)
+    base_runs, new_runs = (
+        [selection.select(folder.run(), picks) for folder in ctx.obj.store.find(name)]
+        for name, picks in ((base_name, base_picks), (new_name, new_picks))
+    )
+    free = [key for key, value in base_picks.items() if new_picks.get(key, value) != value]
+    result = comparison.compare(base_runs, new_runs, fraction, free)
+    broke = any(each.counterpart for each in result.lost)
+    if not result.cases and not broke:
+        raise _nothing_to_compare(comparisons.reasons(result))
+
+    found = findings.find(result)
+    if as_json:
+        ctx.obj.terminal.json(comparisons.as_json(result, found))
+    else:
+        write = document.as_markdown if markdown else document.as_text
+        ctx.obj.terminal.lines(write(comparisons.sections(result, found)))
+    if (fail_on_regression and result.regressed) or (
+        fail_on_inconclusive and result.may_have_regressed
+    ):
+        ctx.exit(GATE_TRIPPED)
+    if not result.cases:
+        raise _nothing_to_compare([])
+
+
+def _fraction(percent: str) -> float:
+    try:
+        value = float(percent.removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= 1000:
+        raise InputError(f"--margin {percent!r} is not a percentage.", "Write it like 5 or 2.5%.")
+    return value / 100
+
+
+def _nothing_to_compare(reasons: list[str]) -> InputError:
+    return InputError(
+        "There is nothing to compare." + "".join(f"\n  {reason}" for reason in reasons[:12]),
+        "Any one case pairs with any other: pick them, as in RUN:OPENMP=1,size=416.",
+    )

@@ -1,0 +1,216 @@
+"""A comparison: the answer first, then the evidence."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from edgebench.analysis.comparison import Compared, Comparison, LayerChange, environment_changes
+from edgebench.analysis.findings import Finding
+from edgebench.report.document import Section
+from edgebench.report.payloads import Json
+from edgebench.report.text import NOTHING, count, figure
+from edgebench.report.words import layer_kind, times
+from edgebench.store.records import Run
+
+_LAYERS_SHOWN = 5
+_CASES_WITH_LAYERS = 2
+_NAMES = {"jetpack": "JetPack", "l4t": "L4T", "cuda": "CUDA", "cudnn": "cuDNN", "gpu": "GPU"}
+
+
+def as_json(comparison: Comparison, findings: Sequence[Finding]) -> Json:
+    boards: list[Json] = [
+        {
+            "board": runs.board,
+            "base": runs.base.manifest.id,
+            "new": runs.new.manifest.id,
+            "environment_changes": environment_changes(runs),
+        }
+        for runs in comparison.runs
+    ]
+    changes: Json = {}
+    for board in boards:
+        for key, values in board["environment_changes"].items():
+            changes[key if changes.get(key, values) == values else f"{key}@{board['board']}"] = (
+                values
+            )
+    return {
+        "summary": headline(comparison),
+        "margin_percent": 100 * comparison.margin,
+        "regressed": comparison.regressed,
+        "boards": boards,
+        "environment_changes": changes,
+        "cases": list(map(_case_json, comparison.cases)),
+        "unpaired": [
+            {
+                "side": u.side,
+                "board": u.board,
+                "name": u.case.name,
+                "reason": u.reason,
+                "lost": u.lost,
+            }
+            for u in comparison.unpaired
+        ],
+        "findings": list(map(asdict, findings)),
+    }
+
+
+def _case_json(case: Compared) -> Json:
+    total_ms = sum(layer.delta_ms for layer in case.layers)
+    return {
+        "name": case.name,
+        "board": case.runs.board,
+        "base_name": case.base.name,
+        "new_name": case.new.name,
+        "basis": case.basis,
+        "base_ms": case.base_ms,
+        "new_ms": case.new_ms,
+        "launches": case.launches,
+        **asdict(case.change),
+        "energy_ratio": case.energy_ratio,
+        "layers": [
+            {
+                "index": layer.row.index,
+                "type": layer.row.type,
+                "base_ms": layer.base_ms,
+                "new_ms": layer.new_ms,
+                "delta_ms": layer.delta_ms,
+                "ratio": layer.new_ms / layer.base_ms,
+                "share": layer.delta_ms / total_ms if case.changed and total_ms else None,
+                "verdict": layer.verdict,
+            }
+            for layer in _by_move(case)
+        ],
+    }
+
+
+def _by_move(case: Compared) -> list[LayerChange]:
+    return sorted(case.layers, key=lambda layer: -abs(layer.delta_ms))
+
+
+def _name(runs: Sequence[Run], otherwise: str) -> str:
+    names = {run.manifest.label or run.manifest.id for run in runs}
+    return names.pop() if len(names) == 1 else otherwise
+
+
+def headline(comparison: Comparison) -> str:
+    base = _name([runs.base for runs in comparison.runs], "BASE")
+    new = _name([runs.new for runs in comparison.runs], "NEW")
+    base, new = ("BASE", "NEW") if base == new else (base, new)
+    cases, margin = comparison.cases, f"{100 * comparison.margin:g}%"
+    tally = Counter(each.change.verdict for each in cases)
+    lead = next((kind for kind in ("slower", "faster") if tally[kind]), None)
+    if lead:
+        factors = [
+            max(c.change.ratio, 1 / c.change.ratio) for c in cases if c.change.verdict == lead
+        ]
+        span = " to ".join(dict.fromkeys(map(times, (min(factors), max(factors)))))
+        text = f"{new} is {span} {lead} than {base}"
+    elif cases and tally["same"] == len(cases):
+        text = f"{new} is the same as {base}, within {margin}"
+    elif cases:
+        text = f"No change between {base} and {new} is shown, nor ruled out"
+    else:
+        text = f"No case has a time in both {base} and {new}"
+    if cases and all(each.basis == "cold" for each in cases):
+        text += " in the cold pass"
+    parts = [
+        f"{tally[kind]} {kind}"
+        for kind in ("slower", "faster", "same", "inconclusive")
+        if tally[kind]
+    ]
+    if len(cases) > 1 or tally["inconclusive"]:
+        text += f" ({count(len(cases), 'case')}: {', '.join(parts)})"
+    lost = comparison.lost
+    return text + (f"; {count(len(lost), 'case')} that worked no longer ran." if lost else ".")
+
+
+def sections(comparison: Comparison, findings: Sequence[Finding]) -> list[Section]:
+    several = len(comparison.runs) > 1
+    sides = [
+        (name, run.manifest.id, run.manifest.label or NOTHING, run.manifest.board)
+        for runs in comparison.runs
+        for name, run in (("BASE", runs.base), ("NEW", runs.new))
+    ]
+    found = [Section(headline(comparison), [("", "run", "label", "board"), *sides], "<<<<")]
+    changes = [
+        ((f"{runs.board}: " if several else "") + _NAMES.get(key, key), *map(_fact, values))
+        for runs in comparison.runs
+        for key, values in environment_changes(runs).items()
+    ]
+    if changes:
+        found.append(Section("What differs", [("", "BASE", "NEW"), *changes], "<<<"))
+    if comparison.cases:
+        found.append(_cases(comparison.cases, several))
+    found += _layers(comparison.cases, several)
+    if comparison.unpaired:
+        found.append(Section("Not compared", items=reasons(comparison)))
+    if findings:
+        found.append(Section("Findings", items=[f"{f.code}: {f.message}" for f in findings]))
+    return found
+
+
+def reasons(comparison: Comparison) -> list[str]:
+    boards = {each.board for each in comparison.unpaired} | {runs.board for runs in comparison.runs}
+    return [
+        f"{u.case.name} ({u.side.upper()}{f' on {u.board}' if len(boards) > 1 else ''}) {u.reason}"
+        for u in comparison.unpaired
+    ]
+
+
+def _fact(value: object) -> str:
+    return {"None": "none", "True": "yes", "False": "no"}.get(str(value), str(value))
+
+
+def _title(case: Compared, several: bool) -> str:
+    return f"{case.runs.board}: {case.name}" if several else case.name
+
+
+def _cases(cases: Sequence[Compared], several: bool) -> Section:
+    energy = any(case.energy_ratio for case in cases)
+    rows = [["case", "BASE ms", "NEW ms", "ratio", "interval", *["energy"] * energy, "verdict"]]
+    for case in cases:
+        change = case.change
+        verdict = change.verdict + (", cold" if case.basis == "cold" else "")
+        if change.launches_needed:
+            verdict += f"; about {change.launches_needed} launches would settle it"
+        elif change.verdict == "inconclusive" and change.interval:
+            verdict += "; too near the margin for more launches to settle"
+        rows.append(
+            [
+                _title(case, several),
+                figure(case.base_ms),
+                figure(case.new_ms),
+                times(change.ratio),
+                " - ".join(map(figure, change.interval)) if change.interval else NOTHING,
+                *[times(case.energy_ratio) if case.energy_ratio else NOTHING] * energy,
+                verdict,
+            ]
+        )
+    return Section("Cases", rows, "<>>>>" + ">" * energy + "<")
+
+
+def _layers(cases: Sequence[Compared], several: bool) -> Iterator[Section]:
+    """Of the cases that moved most. A layer that is not shown to have moved is never listed."""
+    blamed = [
+        (case, moved)
+        for case in sorted(cases, key=lambda each: -abs(math.log(each.change.ratio)))
+        if (moved := [layer for layer in _by_move(case) if layer.verdict in ("slower", "faster")])
+    ]
+    for case, moved in blamed[:_CASES_WITH_LAYERS]:
+        total_ms = sum(layer.delta_ms for layer in case.layers)
+        rows = [("layer", "type", "BASE ms", "NEW ms", "change ms", "ratio", "share")]
+        rows += [
+            (
+                str(layer.row.index),
+                layer_kind(layer.row),
+                figure(layer.base_ms),
+                figure(layer.new_ms),
+                ("+" if layer.delta_ms > 0 else "-") + figure(abs(layer.delta_ms)),
+                times(layer.new_ms / layer.base_ms),
+                f"{layer.delta_ms / total_ms:.0%}" if case.changed and total_ms else NOTHING,
+            )
+            for layer in moved[:_LAYERS_SHOWN]
+        ]
+        shown = f"{_LAYERS_SHOWN} of {len(moved)}" if len(moved) > _LAYERS_SHOWN else len(moved)
+        yield Section(f"Layers that moved in {_title(case, several)} ({shown})", rows, "><>>>>>")

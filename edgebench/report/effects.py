@@ -1,0 +1,54 @@
+"""Within one model and size of a run: the best case, and each axis's own effect."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from edgebench.analysis import effects
+from edgebench.report.text import NOTHING, figure, table
+from edgebench.report.words import times
+from edgebench.store.records import Case, Run
+
+
+def payload(run: Run, ranked: Sequence[Case]) -> dict[str, Any]:
+    top = [case.name for case in effects.contenders(ranked)]
+    return {
+        "model": ranked[0].model,
+        "size": ranked[0].size,
+        "best": top[0] if len(top) == 1 else None,
+        "contenders": top,
+        "effects": [
+            {
+                "axis": e.axis,
+                "from": e.before,
+                "to": e.after,
+                **asdict(e.change),
+                "ratios": e.ratios,
+            }
+            for e in effects.effects(run, ranked)
+        ],
+    }
+
+
+def lines(run: Run, ranked: Sequence[Case], name: Callable[[Case], str]) -> Iterator[str]:
+    top = effects.contenders(ranked)
+    if len(top) > 1:
+        names = "; ".join(map(name, top)) if len(top) < 4 else f"the first {len(top)}"
+        yield f"  No case is shown to be the best. These cannot be told apart: {names}."
+    elif top and len(ranked) > 1:
+        yield f"  Best: {name(top[0])}."
+    rows = [
+        (
+            f"{each.axis} {each.before} -> {each.after}",
+            times(each.change.ratio),
+            " - ".join(map(figure, each.change.interval)) if each.change.interval else NOTHING,
+            " to ".join(map(times, (min(each.ratios), max(each.ratios))))
+            if len(each.ratios) > 1
+            else NOTHING,
+            each.change.verdict,
+        )
+        for each in effects.effects(run, ranked)
+    ]
+    if rows:
+        header = ("effect, all else held", "time", "interval", "across the matrix", "verdict")
+        yield from ("", *table([header, *rows], "<>>><", "  "))

@@ -1,0 +1,328 @@
+"""`compare` and the effects in `show`, through the command, on runs whose truth is known."""
+
+import pytest
+from pytest import approx
+
+from edgebench.store.records import Caution, Weights
+from tests.support.runs import JITTER, case, store
+from tests.support.tools import SHARED, needs_shared
+
+NOISY = (1, 1.2, 0.85, 1.1, 0.9)
+THREE_BY_THREE = (10, 10, 10, 1, 1, 1)
+
+
+def cudnn(value, *args, **fields):
+    return case(*args, flags={"GPU": "1", "CUDNN": str(value)}, **fields)
+
+
+def openmp(value, *args, **fields):
+    return case(*args, flags={"GPU": "0", "OPENMP": str(value)}, **fields)
+
+
+def compare(lab, base="a", new="b", *options, code=0):
+    return lab.run("compare", base, new, "--json", *options, code=code).json
+
+
+def findings(lab, *args):
+    return {each["code"]: each["message"] for each in compare(lab, *args)["findings"]}
+
+
+def ratios(result):
+    return {each["name"]: round(each["ratio"], 2) for each in result["cases"]}
+
+
+@pytest.fixture
+def upgrade(lab):
+    nano = {"compute_capability": "5.3", "cores": 4}
+    store(lab, "a", cudnn(0, 2), cudnn(1), cuda="10.0.326", cudnn="7.6.3.28", **nano)
+    store(
+        lab, "b", cudnn(1, THREE_BY_THREE), cudnn(0, 2), cuda="10.2.89", cudnn="8.0.0.180", **nano
+    )
+
+
+def test_an_upgrade_that_slows_cudnn(lab, upgrade):
+    result = compare(lab)
+    assert result["environment_changes"] == {
+        "cuda": ["10.0.326", "10.2.89"],
+        "cudnn": ["7.6.3.28", "8.0.0.180"],
+    }
+    control, slowed = result["cases"]
+    assert (control["verdict"], slowed["verdict"], slowed["basis"]) == ("same", "slower", "warm")
+    assert slowed["ratio"] == approx(8.47)
+    assert slowed["interval"][0] < slowed["ratio"] < slowed["interval"][1]
+    assert [(each["index"], each["verdict"]) for each in slowed["layers"][:4]] == [
+        *[(0, "slower"), (1, "slower"), (2, "slower"), (3, "same")]
+    ]
+    assert (slowed["layers"][0]["delta_ms"], slowed["layers"][0]["ratio"]) == approx(
+        (270, 10), rel=1e-3
+    )
+    found = findings(lab)
+    assert list(found) == ["confined", "flag-suspect", "known-cudnn-8.0"]
+    assert "the 3x3 convolutions" in found["confined"]
+    assert "cuDNN is the suspect" in found["flag-suspect"]
+    assert "issues/5426" in found["known-cudnn-8.0"]
+    assert "known-cudnn-8.0" in findings(lab, "b", "a")
+
+
+def test_the_answer_comes_first(lab, upgrade):
+    lines = lab.run("compare", "a", "b").out.splitlines()
+    assert lines[0] == "b is 8.47x slower than a (2 cases: 1 slower, 1 same)."
+    titles = [line for line in lines[1:] if line[:1].isalpha()]
+    assert titles == [
+        "What differs",
+        "Cases",
+        "Layers that moved in net GPU=1 CUDNN=1 (3)",
+        "Findings",
+    ]
+    assert len(lines) <= 40
+
+
+def test_markdown_keeps_a_label_text(lab):
+    store(lab, "a", case())
+    store(lab, "*x*|<b>#1", case(2, name="a|b `c` @someone"))
+    text = lab.run("compare", "a", "*x*|<b>#1", "--markdown").out
+    assert text.startswith(r"### \*x\*\|&lt;b>#<!-- -->1 is 2.00x slower than a.")
+    assert r"a\|b \`c\` @<!-- -->someone |" in text
+
+
+class TestPairing:
+    def test_by_what_a_case_is(self, lab):
+        store(lab, "a", openmp(0, 4), openmp(1), openmp(1, size="64x64", name="large"))
+        same = {"model": "copy", "source": "fork", "code": "b"}
+        other = openmp(1, model_id="m", name="other", **same)
+        store(lab, "b", openmp(1, 2, **same), openmp(0, 4, **same), other)
+        result = compare(lab)
+        assert ratios(result) == {"net GPU=0 OPENMP=0": 1, "net GPU=0 OPENMP=1": 2}
+        assert [(u["side"], u["name"], u["lost"]) for u in result["unpaired"]] == [
+            ("base", "large", True),
+            ("new", "other", False),
+        ]
+
+    def test_inside_one_run(self, lab):
+        def sowson(on, size, factor):
+            return case(factor, flags=dict.fromkeys(("OPENCL", "GPU", "ARM"), on), size=size)
+
+        cases = [sowson("0", "32x32", 1), sowson("0", "64x64", 4)]
+        store(lab, "a", *cases, sowson("1", "64x64", 2), sowson("1", "32x32", 3))
+        for base, new, expected in [
+            ("a:OPENCL=0", "a:OPENCL=1", [3, 0.5]),
+            ("a:size=32", "a:size=64", [4, 2 / 3]),
+        ]:
+            assert [each["ratio"] for each in compare(lab, base, new)["cases"]] == approx(expected)
+
+    def test_sources_and_patches_keep_apart(self, lab):
+        def variants(*factors):
+            made = [("x", None, "a"), ("x+p", "p", "b"), ("y", None, "c")]
+            return [
+                case(factor, source=source, patch=patch, code=code, name=source)
+                for factor, (source, patch, code) in zip(factors, made, strict=True)
+            ]
+
+        store(lab, "a", *variants(1, 2, 3))
+        store(lab, "b", *reversed(variants(1, 4, 9)))
+        assert ratios(compare(lab)) == {"x": 1, "x+p": 2, "y": 3}
+        assert ratios(compare(lab, "a:source=x", "a:source=y")) == {"x -> y": 3}
+
+    def test_a_switch_that_one_fork_lacks_counts_as_off(self, lab):
+        store(lab, "a", case(flags={"AVX": "0"}), case(flags={"AVX": "1"}))
+        store(lab, "b", case(2), case(model_id="m"))
+        assert list(ratios(compare(lab))) == ["net AVX=0 -> net"]
+
+    def test_one_against_one_always_but_not_its_layers(self, lab):
+        store(lab, "a", openmp(0))
+        store(lab, "b", openmp(1, 3, model_id="m"), board="pi")
+        (pair,) = compare(lab)["cases"]
+        assert (pair["verdict"], pair["layers"]) == ("slower", [])
+        assert {"network-differs", "flags-differ", "different-board"} <= set(findings(lab))
+
+    def test_board_by_board(self, lab):
+        for board, factor in (("nano", 2), ("pi", 1)):
+            store(lab, "a", case(), board=board, kernel="4")
+            store(lab, "b", case(factor), board=board, kernel=f"5.{factor}")
+        result = compare(lab)
+        assert [(c["board"], c["verdict"]) for c in result["cases"]] == [
+            ("nano", "slower"),
+            ("pi", "same"),
+        ]
+        assert result["environment_changes"] == {"kernel": ["4", "5.2"], "kernel@pi": ["4", "5.1"]}
+        compare(lab, "a", "b@pi", "--fail-on-regression", code=1)  # the nano's case is absent
+
+    def test_a_log_pairs_with_what_its_banner_allows(self, lab):
+        store(lab, "b", cudnn(0), cudnn(1), cudnn(1, size="64x64", name="large"), cudnn="8.0.0.180")
+        banner = "CUDA-version: 10020 (10020), cuDNN: 8.0.0, GPU count: 1\n"
+        log = lab.write("a.txt", banner + "a.jpg: Predicted in 100.0 milli-seconds.\n")
+        lab.run("import", log, "--label", "a")
+        result = compare(lab)
+        assert [(c["new_name"], c["basis"]) for c in result["cases"]] == [
+            ("net GPU=1 CUDNN=1", "cold"),
+            ("large", "cold"),
+        ]
+        assert result["cases"][0]["ratio"] == approx(3, rel=1e-3)  # cold with cold
+        assert result["environment_changes"] == {}
+        assert {"cold-only", "unreplicated", "network-unknown", "method-differs"} <= set(
+            findings(lab)
+        )
+
+
+class TestFindings:
+    @pytest.mark.parametrize(
+        ("new", "code", "words"),
+        [
+            (case(1.5), "spread-evenly", "points at clocks"),
+            (case((1, 1, 1, 1, 9, 1)), "confined", "layer 4, one of the maxpool layers"),
+            (case((3, 3, 3, 3, 1, 1)), "confined", "convolutions"),
+            (case(cold=30), "cold-pass-only", "10.0x"),
+            (case(jitter=JITTER[:3]), "weak-verdict", "3 launches"),
+            (case(code="b"), "source-differs", "aaaaaaaa in BASE, bbbbbbbb in NEW"),
+            (case(flags={"OPTS": "-O2"}), "compiler-options-differ", "OPTS=-O2"),
+            (case(warnings=[Caution(code="throttled", message="")]), "throttled", "NEW"),
+            (case(layer_timer="native"), "method-differs", "layers"),
+        ],
+    )
+    def test_each_alone(self, lab, new, code, words):
+        store(lab, "a", case())
+        store(lab, "b", new)
+        (found,) = findings(lab).items()
+        assert found[0] == code
+        assert words in found[1]
+
+    def test_nothing_is_said_of_runs_that_agree(self, lab):
+        store(lab, "a", cudnn(0), cudnn(1), memory_mb=3956)
+        store(lab, "b", cudnn(0), cudnn(1), memory_mb=3964)
+        result = compare(lab, "a", "b", "--fail-on-regression", "--fail-on-inconclusive")
+        assert (result["findings"], result["environment_changes"]) == ([], {})
+        assert list(findings(lab, "a", "a")) == ["same-run"]
+
+    def test_confounders(self, lab):
+        def side(label, mode, cores, locked, sha):
+            state = {"power_mode": mode, "cores": cores, "clocks_locked": locked}
+            weights = Weights(generated=True, sha256=sha * 64)
+            store(lab, label, *(cudnn(on, state=state, weights=weights) for on in (0, 1)))
+
+        side("a", "MAXN", 4, True, "a")
+        side("b", "5W", 2, False, "b")
+        found = findings(lab)
+        assert set(found) == {
+            "power-mode-differs",
+            "cores-differ",
+            "clock-lock-differs",
+            "weights-differ",
+        }
+        assert "locked in BASE, not locked in NEW" in found["clock-lock-differs"]
+
+    def test_with_no_control_it_says_what_to_run(self, lab):
+        store(lab, "a", cudnn(1))
+        new = store(lab, "b", cudnn(1, 2))
+        assert f"edgebench sweep --like {new} --flag CUDNN=0,1" in findings(lab)["no-control"]
+
+    @pytest.mark.parametrize("control", [cudnn(0, 1.3), cudnn(0, 1.1, jitter=NOISY)])
+    def test_a_control_that_did_not_hold_blames_no_flag(self, lab, control):
+        store(lab, "a", cudnn(0), cudnn(1))
+        store(lab, "b", control, cudnn(1, 1.3))
+        assert not {"flag-suspect", "no-control"} & set(findings(lab))
+
+    def test_known_cases_need_their_evidence(self, lab):
+        store(lab, "a", cudnn(1), cudnn="7.6.5", compute_capability="7.5")
+        store(lab, "b", cudnn(1, 5), cudnn="8.0.4", compute_capability="7.5")  # no Jetson
+        assert "known-cudnn-8.0" not in findings(lab)
+        store(lab, "cpu", openmp(0, 3), openmp(1), cores=4)
+        assert (
+            "one of the board's 4 cores"
+            in findings(lab, "cpu:OPENMP=0", "cpu:OPENMP=1")["single-threaded"]
+        )
+        assert "single-threaded" not in findings(lab, "cpu", "cpu")
+
+    def test_energies_taken_in_different_ways(self, lab):
+        for label, basis, mw in (("a", "input", 5000), ("b", "input", 7500), ("c", "rails", 4000)):
+            store(lab, label, case(power={"power_mw": mw, "power_basis": basis}))
+        assert compare(lab)["cases"][0]["energy_ratio"] == approx(1.5)
+        assert compare(lab, "a", "c")["cases"][0]["energy_ratio"] is None
+        assert "not compared" in findings(lab, "a", "c")["method-differs"]
+
+
+class TestGates:
+    @pytest.mark.parametrize(
+        ("second", "regression", "inconclusive"),
+        [
+            ([openmp(1)], 0, 0),
+            ([openmp(1, 0.5)], 0, 0),
+            ([openmp(1, 1.2)], 1, 1),
+            ([openmp(1, jitter=NOISY)], 0, 1),
+            ([openmp(1, 0.96)], 0, 0),  # inconclusive, but only on the fast side
+            ([openmp(1, jitter=[1])], 0, 1),
+            ([openmp(1, status="failed")], 1, 0),
+            ([openmp(1, status="skipped")], 1, 0),
+            ([], 1, 0),
+        ],
+    )
+    def test_exit_codes(self, lab, second, regression, inconclusive):
+        store(lab, "a", openmp(0), openmp(1))
+        store(lab, "b", openmp(0), *second)
+        compare(lab)
+        compare(lab, "a", "b", "--fail-on-regression", code=regression)
+        assert compare(lab, "a", "b", "--fail-on-inconclusive", code=inconclusive)["cases"]
+
+    def test_the_margin(self, lab):
+        store(lab, "a", case())
+        store(lab, "b", case(1.1))
+        assert compare(lab, "a", "b", "--margin", "15%")["cases"][0]["verdict"] == "same"
+        for bad in ("nan", "-1", "lots"):
+            assert "not a percentage" in lab.refused("compare", "a", "b", "--margin", bad)
+
+    def test_inconclusive_cases_are_counted_on_the_first_line(self, lab):
+        store(lab, "a", case(jitter=NOISY))
+        store(lab, "b", case(1.1, jitter=NOISY))
+        out = lab.run("compare", "a", "b").out
+        assert "1 inconclusive" in out.splitlines()[0]
+        assert "launches would settle it" in out
+
+    def test_nothing_to_compare_is_never_a_pass(self, lab):
+        store(lab, "a", openmp(0), openmp(1))
+        store(lab, "b", openmp(0, size="64x64"), openmp(1, size="64x64"))
+        store(lab, "c", openmp(0, status="failed"), openmp(1, status="failed"))
+        assert "no counterpart" in lab.refused("compare", "a", "b", "--fail-on-regression")
+        assert "It broke." in lab.run("compare", "a", "c", code=2).out
+        lab.run("compare", "a", "c", "--fail-on-regression", code=1)
+        lab.run("compare", "c", "c", "--fail-on-regression", code=2)
+
+
+class TestShow:
+    def matrix(self, lab, factors):
+        values = [(a, b) for a in "01" for b in "01"]
+        cases = [
+            case(factor, flags={"OPENMP": a, "AVX": b})
+            for factor, (a, b) in zip(factors, values, strict=True)
+        ]
+        store(lab, "a", *cases, axes=("OPENMP", "AVX"))
+        return lab.run("show", "a", "--json").json["rankings"][0], lab.run("show", "a").out
+
+    def test_each_flags_own_effect(self, lab):
+        ranking, shown = self.matrix(lab, (8, 4, 2, 0.5))
+        effects = {each["axis"]: each for each in ranking["effects"]}
+        assert effects["OPENMP"]["ratio"] == approx((1 / 4 * 1 / 8) ** 0.5)
+        assert (effects["AVX"]["ratios"], effects["AVX"]["verdict"]) == (
+            approx([0.5, 0.25]),
+            "faster",
+        )
+        assert ranking["best"] == "net OPENMP=1 AVX=1"
+        assert "Best: net OPENMP=1 AVX=1." in shown
+
+    def test_top_cases_that_cannot_be_told_apart(self, lab):
+        ranking, shown = self.matrix(lab, (4, 4, 1, 1.005))
+        assert (ranking["best"], len(ranking["contenders"])) == (None, 2)
+        assert ranking["effects"][1]["verdict"] == "same"
+        assert "cannot be told apart" in shown
+
+
+@needs_shared
+def test_the_published_jetpack_regression(lab):
+    for label in ("43", "44"):
+        lab.run("import", SHARED / f"logs/nano_jetpack{label}.txt", "--label", f"jp{label}")
+    result = compare(lab, "jp43", "jp44")
+    assert result["summary"] == "jp44 is 13.0x slower than jp43 in the cold pass."
+    assert result["environment_changes"]["cuda"] == ["10.0", "10.2"]
+    assert result["environment_changes"]["cudnn"] == ["7.6.3", "8.0.0"]
+    found = findings(lab, "jp43", "jp44")
+    assert {"known-cudnn-8.0", "half-inactive", "unreplicated"} <= set(found)
+    assert "one cold pass on each side" in found["cold-only"]
+    assert "--flag CUDNN=0,1" in found["no-control"]
