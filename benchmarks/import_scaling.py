@@ -19,7 +19,7 @@ START = "".join(
         " CUDA-version: 10020 (10020), cuDNN: 8.2.1, GPU count: 1\n",
         "   layer   filters  size/strd(dil)      input                output\n",
         *(
-            f"{index:4} conv     32       3 x 3/ 1    104 x 104 x  32 ->  104 x 104 x  32 0.199 BF\n"
+            f"{index:4} conv   32     3 x 3/ 1    104 x 104 x  32 ->  104 x 104 x  32 0.199 BF\n"
             for index in range(LAYERS)
         ),
         f"Loading weights from a.weights...\nDone! Loaded {LAYERS} layers from weights-file\n",

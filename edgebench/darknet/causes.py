@@ -83,7 +83,7 @@ KNOWN = (
     ),
     Known(
         "cuda-libraries-mismatched",
-        r"libcu\w+\.so\S*: undefined reference",
+        r"libcu\w{1,30}\.so\S{0,30}: undefined reference",
         "CUDA libraries of different versions are mixed on the board.",
         "Reinstall the toolkit, and take other CUDA versions out of LD_LIBRARY_PATH.",
     ),
@@ -96,7 +96,7 @@ KNOWN = (
     ),
     Known(
         "opencv-missing",
-        r"opencv2?/\S+: No such file|cannot find -lopencv",
+        r"opencv2?/\S{1,99}: No such file|cannot find -lopencv",
         "OpenCV's development files are not on the board.",
         "Install libopencv-dev, or use OPENCV=0: the forward pass does not use it.",
         "Install libopencv-dev. With OpenCV 4, have the Makefile ask pkg-config for opencv4. "

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from importlib import metadata
 
 from edgebench.darknet import output
+from edgebench.darknet.output.reader import TooManyProcessesError
 from edgebench.errors import InputError
 from edgebench.imports import cases, environment, given, grouping, logfile, tidy, verdict
 from edgebench.imports.grouping import Group
@@ -16,6 +17,7 @@ from edgebench.store.records import Case, LogRef, Manifest, Run
 from edgebench.store.store import Store, check_label, new_id
 
 NO_BOARD = "imported"
+MAX_PROCESSES = 100_000  # in one log
 _KEPT_AT_EACH_END = 2 << 20  # characters
 _SUFFIXES = re.compile(r"(?<=.)(?:\.(?:txt|log|out|md))?(?:\.(?:gz|bz2|xz))?$", re.IGNORECASE)
 
@@ -91,7 +93,13 @@ def _check(request: Request) -> None:
 
 def _read(path: str, log_id: str) -> _Read:
     log = logfile.load(path)
-    processes = output.read(tidy.tidied(log))
+    try:
+        processes = output.read(tidy.tidied(log), MAX_PROCESSES)
+    except TooManyProcessesError:
+        raise InputError(
+            f"{log.title} has more than {MAX_PROCESSES:,} processes, the limit for one log.",
+            "Import its start, as in: head -n 1000000 LOG | edgebench import -",
+        ) from None
     judged = [found for each in processes if (found := verdict.judge(each, len(processes) == 1))]
     if not judged:
         raise _nothing_in(log, [number for each in processes for number in each.unread_lines])

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from edgebench.errors import InputError
 from edgebench.imports.logfile import Log, lines
 
-_CLOCK = r"\d{1,2}:\d\d:\d\d(?:[.,:]\d{1,9})?(?: ?[AP]M)?(?:Z| ?[+-]\d\d:?\d\d| (?:UTC|GMT|[A-Z]{2,3}T)(?: \d{4})?)?"
+_ZONE = r"Z| ?[+-]\d\d:?\d\d| (?:UTC|[A-Z]{2,3}T)(?: \d{4})?"
+_CLOCK = rf"\d\d?:\d\d:\d\d(?:[.,:]\d{{1,9}})?(?: ?[AP]M)?(?:{_ZONE})?"
 _DATE = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T_ ,]{1,2}|(?:[A-Z][a-z]{2},? ){1,2} ?\d\d? (?:\d{4} )?)"
 _PREFIXES = (
     r"[>|*#]+(?=\s|$)|>+|//|`+",  # quoted, commented out, or fenced
@@ -21,6 +22,12 @@ _PREFIXES = (
     r"\S{0,200}darknet(?:\.exe)? :(?=\s)",  # PowerShell, before the first line of standard error
 )
 _PREFIX = re.compile(rf"(?:\s{{0,200}}(?:{'|'.join(_PREFIXES)})){{1,8}}")
+# Darknet starts a line with each of these, so whatever stands before one is a prefix.
+_LINE_START = re.compile(
+    r"layer\s+filters\s+size|CUDA-version: \d|Loading weights from|Total BFLOPS|Platform IDs: "
+    r"|Darknet V\d|mini_batch ?=|seen 64|Enter Image Path|Objects:|FW [A-Z]+\s\d|CUDA Error|make: "
+)
+_VARYING = re.compile(r"(\d+)|(\s+)|\b([A-Z][a-z]{2}|[A-Z]{4,8}|std(?:out|err))\b|(.)")
 # What PowerShell adds after that line. It repeats the command and a part of the line.
 _POWERSHELL = re.compile(r"\s*\+ +(?:CategoryInfo|FullyQualifiedErrorId|~)")
 _POWERSHELL_PLACE = re.compile(r"\s*At (?:line|\S.{0,300}):\d+ char:\d+")
@@ -45,10 +52,13 @@ _ESCAPED_BREAK = re.compile(r"\\n(?:\\n| +\w|Enter Image)")
 
 def tidied(log: Log) -> Iterator[str]:
     numbered = _has_line_numbers(log.text)
+    own_prefix = None if numbered else _learnt_prefix(log.text)
     skip_next = False
     for number, line in enumerate(lines(log.text), 1):
         if numbered:
             line = line.partition("\t")[2]
+        elif own_prefix and (found := own_prefix.match(line)):
+            line = line[found.end() :]
         skip, skip_next = skip_next, "char:" in line and bool(_POWERSHELL_PLACE.match(line))
         if skip or skip_next or ("+ " in line and _POWERSHELL.match(line)):
             yield ""
@@ -57,6 +67,26 @@ def tidied(log: Log) -> Iterator[str]:
         if len(line) > _LONG:
             _check_line_breaks(log, number, line)
         yield line[found.end() :] if (found := _PREFIX.match(line)) else line
+
+
+def _learnt_prefix(text: str) -> re.Pattern[str] | None:
+    """A logger's own prefix, of a form that is not known here, if the lines around have it too."""
+    for start in itertools.islice(_LINE_START.finditer(text, 0, 1 << 20), 5):
+        begin = text.rfind("\n", 0, start.start()) + 1
+        lead = text[begin : start.start()].rstrip()
+        if not 0 < len(lead) <= _LONG or _PREFIX.fullmatch(lead):
+            continue
+        if _LINE_START.search(lead) or "<" in lead or '"' in lead:  # darknet's own, or markup
+            continue
+        pieces = (
+            (r"\d++", r"\s++", r"[A-Za-z]++", re.escape(found[0]))[(found.lastindex or 4) - 1]
+            for found in _VARYING.finditer(lead.lstrip())
+        )
+        prefix = re.compile(r"\s*+" + "".join(pieces))
+        near = [line for line in text[begin : begin + 4000].split("\n")[:12] if line.strip()]
+        if sum(bool(prefix.match(line)) for line in near) > max(1, 0.7 * len(near)):
+            return prefix
+    return None
 
 
 def _without_markup(line: str) -> str:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from edgebench.cli import main
 from edgebench.darknet import output
-from edgebench.imports import logfile, tidy, verdict
+from edgebench.imports import importer, logfile, tidy, verdict
 from edgebench.imports.redact import Redactor
 from tests.imports import samples
 from tests.imports.samples import alexeyab, passes_of, text
@@ -58,6 +58,9 @@ PREFIXES = [
     "Sat Mar  9 12:30:45 UTC 2024 ",
     "1709987445.123456 ",
     "1709987445 ",
+    "job-7/step 3: ",
+    "2024-03-09 12:30:45,123 - runner - INFO - ",
+    "Mar 09 12:30:45 hive darknet: ",
     "yolo_1  | ",
     "[darknet_ros-2] ",
 ]
@@ -140,6 +143,13 @@ def test_the_size_limit(lab, refusal, monkeypatch):
     assert "more than 256 MB" in refusal(CLEAN, "huge.txt")
     monkeypatch.setattr(logfile, "MAX_BYTES", 1 << 20)
     assert "more than 1 MB" in refusal(gzip.compress(b"a\n" * (1 << 20)))
+
+
+def test_the_limits_on_processes_and_cases(refusal, monkeypatch):
+    tables = [line for width in range(2, 500, 2) for line in samples.table(width)]
+    assert "more than 200 networks" in refusal(tables)
+    monkeypatch.setattr(importer, "MAX_PROCESSES", 10)
+    assert "more than 10 processes" in refusal(tables)
 
 
 def test_a_long_log_keeps_every_sample_and_its_two_ends(lab, case_of):

@@ -53,6 +53,11 @@ def test_passes_that_cannot_be_told_apart_say_so(case_of, lines):
     assert codes(case_of(lines)) == ["launches-unclear"]
 
 
+def test_an_attempt_that_was_interrupted_takes_no_pass_from_the_next(case_of):
+    case = case_of([*ERR, *passes(), "^C", *ERR, *OUT[0]])
+    assert (passes_of(case), codes(case)) == ([[90, 10]], ["half-inactive"])
+
+
 SMALL, LARGE = samples.table(), samples.table(width=192)
 
 
@@ -69,6 +74,15 @@ def test_two_networks_in_a_file_are_two_cases(run_of, lines):
     assert [(c["name"], c["size"], passes_of(c)) for c in run_of(lines)["cases"]] == [
         ("log #1", "96x64", [[90, 10]]),
         ("log #2", "192x64", [[80, 40]]),
+    ]
+
+
+def test_passes_that_could_be_of_either_network_are_given_to_neither(run_of):
+    cases = run_of([*SMALL, *LARGE, *OUT[0], *OUT[1], *passes(7)])["cases"]
+    assert [(case["size"], len(case["launches"])) for case in cases] == [
+        ("96x64", 0),
+        ("192x64", 0),
+        (None, 3),
     ]
 
 

@@ -99,6 +99,8 @@ def test_each_unit_and_a_lone_pass_is_cold(case_of, words):
         "a.jpg: Predicted in -3.000000 seconds.",
         "a.jpg: Predicted in 1,250 ms.",
         "So why a.jpg: Predicted in 0.300000 seconds on this board?",
+        "hive.jpg: Predicted in 0.300000 seconds. Why so slow?",
+        "cted in 0.300000 seconds.",
         "The line that worries me is `a.jpg: Predicted in 0.300000 seconds.`",
     ],
 )
@@ -107,6 +109,10 @@ def test_a_doubtful_latency_is_named_and_not_counted(case_of, line):
     assert passes_of(case) == [[300]]
     assert codes(case) == ["latency-not-counted", "cold-only"]
     assert "line 9 " in case["warnings"][0]["message"]
+
+
+def test_a_note_beside_a_pass(case_of):
+    assert passes_of(case_of([*PJREDDIE_TABLE, seconds(0.3) + " <-- too slow"])) == [[300]]
 
 
 def test_no_timing_is_stored_with_nulls(case_of):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 Facts = dict[str, str]
-_VERSION = r"(\d{1,3}\.\d{1,3}\.\d{1,3})"
+_VERSION = r"(\d{1,3}[.,]\d{1,3}[.,]\d{1,3})"
 _AB = {"fork": "AlexeyAB"}
 
 
@@ -38,6 +38,7 @@ _LINES = (
     ),
     # A warning about the driver's version can put the banner's end on a line of its own.
     _Line("cuDNN: ", rf", cuDNN: {_VERSION}", ("cudnn",), {"CUDNN": "1"}),
+    _Line("cuDNN: ", r"\), cuDNN: ", (), {"CUDNN": "1"}),
     _Line("CUDNN_HALF", r"^CUDNN_HALF=1$|, CUDNN_HALF=1, GPU c", (), {"CUDNN_HALF": "1"}),
     _Line("GPU count", r", GPU count: \d", (), {"whole_banner": "1"}),
     _Line(
@@ -79,7 +80,7 @@ _LINES = (
     ),
     _Line(
         "Darknet ",
-        r'^Darknet (?:V\d+ "[^"]{1,40}" )?(v\d+\.\d[\w.-]{0,40})(?:$| \[)',
+        r'(?:Darknet V\d+ "[^"]{1,40}"|^Darknet) (v\d+\.\d[\w.-]{0,40})(?:$| \[)',
         ("darknet_version",),
         {"fork": "hank-ai"},
         "version",
@@ -107,7 +108,7 @@ _DECODERS: dict[str, Callable[[str], str]] = {
     "cuda": _cuda,
     "cuda_driver": _cuda,
     "compute_capability": lambda text: text if "." in text else f"{text[:-2]}.{text[-2]}",
-    "total_bflops": lambda text: text.replace(",", "."),
+    **dict.fromkeys(("total_bflops", "cudnn", "opencv"), lambda text: text.replace(",", ".")),
     "CUDNN_HALF": lambda word: str(int(word == "ENABLED")),
     "weights": _stem,
     "cfg": _stem,

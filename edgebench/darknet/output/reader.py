@@ -1,5 +1,6 @@
 """From lines of console output to the processes that printed them, in one sweep over the lines."""
 
+import math
 import re
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -27,6 +28,10 @@ _TIMING_LINES: tuple[tuple[str, Callable[[TimingReader, str], bool]], ...] = (
 # and from between them those that speak of an error.
 _KEPT_LINES = 2000
 _KEPT_CHARACTERS = 1000
+
+
+class TooManyProcessesError(Exception):
+    pass
 
 
 class _Part:
@@ -168,9 +173,11 @@ class _Reader:
         self.part.table.open = previous.table.open and not certain
 
 
-def read(lines: Iterable[str]) -> list[Process]:
+def read(lines: Iterable[str], most_processes: float = math.inf) -> list[Process]:
     reader = _Reader()
     for number, line in enumerate(lines, 1):
         if line := " ".join(line.split()):
             reader.take(number, line)
+            if len(reader.closed) > most_processes:
+                raise TooManyProcessesError
     return streams.mend([*reader.closed, reader.part.close()])

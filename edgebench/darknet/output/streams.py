@@ -26,7 +26,7 @@ SIGNALS = {
 _DEATH = re.compile(
     rf"(?:^|(?:line \d+:|\[\d+\][+ -]*) ?(?:\d+ )?|\.\.\. ?|Done! ?|zsh: "
     r"|\*\*\* \[[^]]{1,99}\] |^\d+ )"
-    rf"((?i:{'|'.join(SIGNALS)}))(?:$|: \d+$| \(core dumped\)| \S*darknet| \.?/| sudo )"
+    rf"((?i:{'|'.join(SIGNALS)}))(?:[`\"]*$|: \d+$| \(core dumped\)| \S*darknet| \.?/| sudo )"
 )
 _BUILD_STOP = re.compile(r"make(?:\[\d+\])?: \*\*\* |ninja: build stopped")
 
@@ -96,17 +96,32 @@ def _paired(parts: Sequence[Process]) -> Sequence[Process]:
         return parts  # each has its own command, so these are attempts one after another
     launches = [parts[place].timings for place in timed]
     first = parts[timed[0]]
-    if len(timed) == 1 and PROMPTED not in first.marks and len(first.timings.passes) == len(loads):
+    unmarked = not first.marks & {PROMPTED, "seen"}  # either would show where a process starts
+    if len(timed) == 1 and unmarked and len(first.timings.passes) == len(loads):
         # Given its image as an argument, darknet makes one pass and no prompt.
         launches = [replace(first.timings, passes=(each,)) for each in first.timings.passes]
     if len(launches) != len(loads):
-        unclear = len(timed) > 1 or len(first.timings.passes) > 1 or timed[0] < loads[0]
-        return [replace(part, launches_unclear=unclear) for part in parts]
+        unclear = unmarked and len(first.timings.passes) > 1
+        if len(timed) == 1 and timed[0] >= loads[-1] and not unclear:
+            return parts  # the earlier attempts ended before their first pass
+        return _unpaired(parts, unclear)
     moved = dict.fromkeys(timed, Timings()) | dict(zip(loads, launches, strict=True))
     return [
         replace(part, timings=moved.get(place, part.timings), starts_for_certain=place in loads)
         for place, part in enumerate(parts)
     ]
+
+
+def _unpaired(parts: Sequence[Process], unclear: bool) -> list[Process]:
+    """No timing stays with the table that it only happens to stand beside."""
+    apart = []
+    for part in parts:
+        part = replace(part, starts_for_certain=True, launches_unclear=unclear)
+        if part.loads_network and part.timings:
+            apart.append(replace(part, timings=Timings(), last_words=(), unread_lines=()))
+            part = replace(part, rows=(), facts={}, remarks=())
+        apart.append(part)
+    return apart
 
 
 def _is_a_whole_load(part: Process) -> bool:

@@ -33,7 +33,7 @@ _TYPES = {
     },
 }
 _NAME = rf"(?i:({'|'.join(sorted(_TYPES, key=len, reverse=True))}))(?![A-Za-z_-])"
-_INDEX = r"(?:^|(?<=[ |\]>]))(\d{1,4})"
+_INDEX = r"(?:^|(?<=[ |\]>\"]))(\d{1,4})"
 _ROW = re.compile(rf"{_INDEX}:? {_NAME}(.*)")
 # hank-ai puts the line of the cfg after the index.
 _ROW_WITH_LINE = re.compile(rf"{_INDEX} \d{{1,6}} {_NAME}(.*)")

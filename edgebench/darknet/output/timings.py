@@ -12,19 +12,16 @@ _MS_PER_UNIT = {
     **dict.fromkeys(("milli-seconds", "milliseconds", "milli seconds", "ms"), 1),
     **dict.fromkeys(("seconds", "second", "sec", "s"), 1000),
 }
-# Darknet's own line starts with the image's name and ends at the unit. A sentence that quotes the
-# line does not, and counting it would turn a cold pass into a warm one.
-_LATENCY = re.compile(
-    rf"(?:^|: ?)Predicted in ({NUMBER}) ?({'|'.join(_MS_PER_UNIT)})"
-    r"(?=\.?[ `*_'\"|]{0,9}$|\. ?(?:Enter Image|[\w -]{1,40}: \d+%|[<#(/]))"
-)
-_ANY_LATENCY = re.compile(r"Predicted in(?:$| -?\d| -?nan| inf)")
+_LATENCY = re.compile(rf"(?:^|: ?)Predicted in ({NUMBER}) ?({'|'.join(_MS_PER_UNIT)})(?:\.|$)")
+# The second is the end of one that a terminal has wrapped.
+_ANY_LATENCY = re.compile(r"Predicted in(?:$| -?\d| -?nan| inf)|\d[.,]\d{6} (?:milli-)?seconds\.$")
+_NEXT_LINE = re.compile(r" ?[\w -]{1,40}: \d+%")
 _QUOTED = re.compile(r"\w[:,]? [`\"'][^`\"']{0,300}Predicted in")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 # The first figure is this pass. avg_time is a moving average that starts from the cold pass, and
 # the sorted list after each pass only repeats it. Early builds say `layer`; `bw-layer` is training.
 _LAYER = re.compile(rf"(?<![\w-])(?:fw-)?layer (\d{{1,4}}) - type: \d+ - ({NUMBER}) ms - avg")
-_TICKS = re.compile(r"\bFW ([A-Z][A-Z0-9_]{1,20}) (\d{1,12})$")
+_TICKS = re.compile(r"\bFW ([A-Z][A-Z0-9_]{1,20}) (\d{1,12})(?: |$)")
 _KERNEL = re.compile(r"\b(\w{1,60}_kernel\w{0,20}) (\d{1,12})$")
 _TRANSFER = re.compile(r"\b(opencl_pu(?:sh|ll)\w{1,20}) (?:0x)?[0-9a-f]{1,16} (\d{1,12})$")
 _FRAME = re.compile(
@@ -126,18 +123,29 @@ class TimingReader:
         return bool(self._passes or self._fps or self._layer_lists)
 
     def take_latency(self, line: str) -> bool:
-        found = _LATENCY.findall(line)
-        if len(found) != 1 or line.count("Predicted in") > 1 or _QUOTED.search(line):
-            return False
-        figure, unit = found[0]
-        if not number(figure) or (unit == "ms" and _THOUSANDS.fullmatch(figure)):
+        total_ms = self._latency_ms(line)
+        if total_ms:
+            self._passes.append(Pass(total_ms, self._layers_ms, self._ticks.close()))
+        if total_ms or looks_like_latency(line):
             self._layers_ms, self._ticks = {}, _OpenTicks()
-            return False
+        return bool(total_ms)
+
+    def _latency_ms(self, line: str) -> float | None:
+        """Not of a sentence that quotes the line: that would count a cold pass again, as warm."""
+        found = _LATENCY.search(line)
+        if not found or line.count("Predicted in") > 1 or _QUOTED.search(line):
+            return None
+        figure, unit = found.groups()
+        if unit == "ms" and _THOUSANDS.fullmatch(figure):
+            return None
         total_ms = round(number(figure) * _MS_PER_UNIT[unit], 9)
-        self._passes.append(Pass(total_ms, self._layers_ms, self._ticks.close()))
+        before, after = line[: found.start()], line[found.end() :]
+        # Words after it are someone's note on a pass, unless they only quote one.
+        noted = after and not _NEXT_LINE.match(after)
+        if noted and (" " in before or any(p.total_ms == total_ms for p in self._passes[-50:])):
+            return None
         self._in_seconds |= _MS_PER_UNIT[unit] > 1
-        self._layers_ms, self._ticks = {}, _OpenTicks()
-        return True
+        return total_ms
 
     def take_layer(self, line: str) -> bool:
         if not (found := _LAYER.search(line)):
@@ -188,4 +196,4 @@ class TimingReader:
 
 
 def looks_like_latency(line: str) -> bool:
-    return bool(_ANY_LATENCY.search(line))
+    return ("Predicted in" in line or "seconds." in line) and bool(_ANY_LATENCY.search(line))
