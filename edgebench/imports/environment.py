@@ -98,7 +98,8 @@ def settle(logged: Facts, given: Mapping[str, str]) -> Settled:
 def _doubts(facts: Facts, fitting: Sequence[str]) -> Iterator[Caution]:
     if not fitting:
         return
-    shipped = f"CUDA {facts['cuda']} with cuDNN {facts['cudnn']} is JetPack {' or '.join(fitting)}"
+    releases = " or ".join(filter(None, [", ".join(fitting[:-1]), fitting[-1]]))
+    shipped = f"CUDA {facts['cuda']} with cuDNN {facts['cudnn']} is JetPack {releases}"
     if "jetpack" not in facts:
         yield Caution(
             code="jetpack-unknown",

@@ -7,13 +7,16 @@ from edgebench.report.text import count, figure
 from edgebench.store.records import Case, Run
 
 _MOST_PASSES = 8
+_MOST_NAMES = 4
 
 
 def setting_rows(run: Run) -> Iterator[tuple[str, str]]:
     manifest = run.manifest
     wanted = {log for case in run.cases if case.imported for log in case.imported.logs}
     if wanted:
-        yield "imported from", ", ".join(log.name for log in manifest.logs if log.id in wanted)
+        names = [log.name for log in manifest.logs if log.id in wanted]
+        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+        yield "imported from", ", ".join(names[:_MOST_NAMES]) + more
     for origin, title in (("set", "from --set"), ("inferred", "inferred")):
         keys = [key for key, each in manifest.fact_origins.items() if each == origin]
         if keys:
@@ -22,6 +25,11 @@ def setting_rows(run: Run) -> Iterator[tuple[str, str]]:
 
 def details(group: Sequence[Summary]) -> Iterator[str]:
     """What is known of each case's build, and the figures that are no latency."""
+    cold = [each for each in group if each.case.imported and each.cold_ms and not each.latency_ms]
+    if cold and group[0].latency_ms:
+        yield "  Cases with only cold passes come last, and may be faster than those above them."
+    elif len(cold) > 1:
+        yield "  This order is of cold passes, which vary widely, so it may be chance."
     for summary in group:
         case = summary.case
         if not case.imported:

@@ -85,6 +85,8 @@ def test_known_causes(text, code):
         ("build_opencv4_iplimage", "opencv4-unsupported"),
         ("build_opencv_not_found", "opencv-missing"),
         ("build_unsupported_compute_30", "cuda-arch-unsupported"),
+        ("run_bad_cfg_first_section_jetson", "cfg-no-net-section"),
+        ("run_cfg_filters_mismatch_jetson", "cfg-filters-mismatch"),
         ("run_cuda_oom_alexeyab", "gpu-out-of-memory"),
         ("run_cudnn_bad_param", "cudnn-error"),
         ("run_names_file_missing", "file-missing"),

@@ -33,6 +33,12 @@ def test_an_import_has_no_plan_to_repeat(lab, run_of, command):
     assert "was imported from logs" in lab.refused(*command, "latest")
 
 
+def test_cold_is_not_ranked_against_warm(lab, save):
+    files = [save(alexeyab(*times), f"{times[0]}.txt") for times in ((90, 80), (5,), (6,))]
+    assert "may be faster than those above" in lab.run("import", *files).out
+    assert "order is of cold passes" in lab.run("import", *files[1:]).out
+
+
 def test_nothing_personal_is_stored(lab, run_of):
     lines = [
         "(ml) marta@hivebox:~/darknet$ export API_TOKEN=t0ps3cret",
