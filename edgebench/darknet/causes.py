@@ -34,7 +34,7 @@ KNOWN = (
     Known(
         "compiler-killed",
         r"Killed \(program|Killed signal terminated program|virtual memory exhausted"
-        r"|cc1\w*: out of memory|died due to signal 9",
+        r"|cc1\w*: out of memory|died due to signal 9|\.o\] (?:Killed|Error 137)",
         "The compiler ran out of memory.",
         "Lower `build_jobs` in a profile of your own, or add swap.",
         "Run make without -j, or add swap.",

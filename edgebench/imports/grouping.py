@@ -9,7 +9,14 @@ from edgebench.imports.verdict import Judged
 from edgebench.store.imported import Row
 
 MAX_CASES = 200  # of one log
-_DISTINGUISHING = (*sorted(SWITCHES), "fork", "darknet_version", "total_bflops", "layer timer")
+_DISTINGUISHING = (
+    *sorted(SWITCHES),
+    "fork",
+    "darknet_version",
+    "table_unit",
+    "total_bflops",
+    "layer timer",
+)
 
 
 @dataclass
@@ -111,13 +118,18 @@ def within_log(members: Sequence[Judged], title: str) -> list[Group]:
 
 
 def _home(new: Group, groups: list[Group]) -> Group:
-    fitting = [group for group in groups if not group.difference(new)]
+    fitting = [g for g in groups if not g.difference(new) and not _only_one_opens_a_gpu(g, new)]
     if len(fitting) > 1 and not new.rows:
         # It could be a launch of any of them, so it is taken for none.
         fitting = [group for group in fitting if not group.rows]
     if not fitting:
         groups.append(new)
     return fitting[0] if fitting else new
+
+
+def _only_one_opens_a_gpu(*groups: Group) -> bool:
+    """A CPU build may say nothing of itself, but a GPU's banner stands right above its table."""
+    return all(0 in g.rows for g in groups) and len({g.facts.get("GPU") == "1" for g in groups}) > 1
 
 
 def as_one(named: Sequence[tuple[str, Group]]) -> Group:

@@ -21,10 +21,14 @@ class Layers:
 
     @property
     def table_id(self) -> str | None:
-        described = [
-            (r.type, r.kernel, r.stride, r.bflops and r.output and r.output[2]) for r in self.rows
-        ]
+        described = [(row.type, row.kernel, row.stride, _channels(row)) for row in self.rows]
         return hashlib.sha256(repr(described).encode()).hexdigest()[:16] if self.complete else None
+
+
+def _channels(row: Row) -> list[int]:
+    """Of convolutions alone: every fork prints those."""
+    shapes = (row.input, row.output) if row.type == "convolutional" else ()
+    return [shape[2] for shape in shapes if shape]
 
 
 def of_group(group: Group) -> Layers:

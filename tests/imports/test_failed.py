@@ -25,6 +25,9 @@ START = samples.text(PJREDDIE_TABLE[:3])
             "gemm.c:4:2",
         ),
         ("Illegal instruction (core dumped)", "illegal-instruction", "AVX"),
+        ("make: *** [Makefile:9: obj/gemm.o] Killed", "compiler-killed", "swap"),
+        (START + "[1]+  Bus error    (core dumped) ./darknet detect a.cfg", "crashed", "SIGBUS"),
+        (START + "Speicherzugriffsfehler (Speicherabzug geschrieben)", "crashed", "SIGSEGV"),
         (START + "Killed", "out-of-memory", "batch=1"),
         (
             START + "go.sh: line 3:  812 Killed      ./darknet detect a.cfg",

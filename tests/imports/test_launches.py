@@ -91,6 +91,24 @@ def test_two_builds_in_a_file_are_two_cases(run_of):
     assert [(case["flags"]["GPU"], case["cold_ms"]) for case in cases] == [("1", 9), ("0", 900)]
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        [line.replace("BFLOPs", "BF") for line in PJREDDIE_TABLE],
+        ["Device name: Mali-X1", "Device opencl used: 1.2", *PJREDDIE_TABLE],
+    ],
+)
+def test_another_fork_with_the_same_network_is_another_case(run_of, start):
+    cases = run_of([*PJREDDIE_TABLE, seconds(9), *start, seconds(1)])["cases"]
+    assert [case["cold_ms"] for case in cases] == [9000, 1000]
+
+
+def test_a_tables_id_follows_its_layers_and_not_its_size(case_of):
+    tables = (SMALL, LARGE, samples.table(filters=30))
+    small, large, other = (case_of(each)["imported"]["table_id"] for each in tables)
+    assert small == large != other
+
+
 def test_passes_under_the_layer_timer_do_not_mix_with_the_others(run_of):
     timed = [*SMALL, *samples.layer_times(1, 1, 1, 1, 1), seconds(0.007)]
     cases = run_of([*SMALL, seconds(0.005), *timed])["cases"]

@@ -125,6 +125,8 @@ class _Reader:
         if row[0] <= self.part.table.last or self.part.timings.any:
             self._start()
         self.part.table.add(*row)
+        if line.endswith((" BF", " BFLOPs")):  # all that tells some forks apart
+            self.part.facts.setdefault("table_unit", line.rpartition(" ")[2])
         self.part.last_progress = self._number
         return True
 

@@ -21,19 +21,24 @@ SIGNALS = {
     "Killed": "SIGKILL",
     "Bus error": "SIGBUS",
     "Floating point exception": "SIGFPE",
+    # The shell speaks its user's language.
+    **dict.fromkeys(("Speicherzugriffsfehler", "Erreur de segmentation", "段错误"), "SIGSEGV"),
+    **dict.fromkeys(("Violación de segmento", "Falha de segmentação"), "SIGSEGV"),
+    **dict.fromkeys(("Abgebrochen", "Abortado", "已放弃"), "SIGABRT"),
+    **dict.fromkeys(("Getötet", "已杀死"), "SIGKILL"),
 }
 # As a shell reports a death: alone, or between the process's number and its command.
 _DEATH = re.compile(
-    rf"(?:^|(?:line \d+:|\[\d+\][+ -]*) ?(?:\d+ )?|\.\.\. ?|Done! ?|zsh: "
+    rf"(?:^|(?:line \d+:|\[\d+\][+ -]*) ?(?:\d+ )?|\.\.\. ?|Done! ?|zsh: |^[+-] "
     r"|\*\*\* \[[^]]{1,99}\] |^\d+ )"
-    rf"((?i:{'|'.join(SIGNALS)}))(?:[`\"]*$|: \d+$| \(core dumped\)| \S*darknet| \.?/| sudo )"
+    rf"((?i:{'|'.join(SIGNALS)}))(?:[`\"]*$|: \d+$| \([^)]{{1,40}}\)| \S*darknet| \.?/| sudo )"
 )
 _BUILD_STOP = re.compile(r"make(?:\[\d+\])?: \*\*\* |ninja: build stopped")
 
 
 def signal_in(line: str) -> str | None:
     found = _DEATH.search(line)
-    return SIGNALS[found[1].capitalize()] if found else None
+    return SIGNALS.get(found[1].capitalize()) if found else None
 
 
 def stops_a_build(line: str) -> bool:
