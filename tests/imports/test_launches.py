@@ -53,6 +53,11 @@ def test_passes_that_cannot_be_told_apart_say_so(case_of, lines):
     assert codes(case_of(lines)) == ["launches-unclear"]
 
 
+def test_an_attempt_that_was_interrupted_takes_no_pass_from_the_next(case_of):
+    case = case_of([*ERR, *passes(), "^C", *ERR, *OUT[0]])
+    assert (passes_of(case), codes(case)) == ([[90, 10]], ["half-inactive"])
+
+
 SMALL, LARGE = samples.table(), samples.table(width=192)
 
 
@@ -72,9 +77,36 @@ def test_two_networks_in_a_file_are_two_cases(run_of, lines):
     ]
 
 
+def test_passes_that_could_be_of_either_network_are_given_to_neither(run_of):
+    cases = run_of([*SMALL, *LARGE, *OUT[0], *OUT[1], *passes(7)])["cases"]
+    assert [(case["size"], len(case["launches"])) for case in cases] == [
+        ("96x64", 0),
+        ("192x64", 0),
+        (None, 3),
+    ]
+
+
 def test_two_builds_in_a_file_are_two_cases(run_of):
     cases = run_of([*alexeyab(9, 8), " GPU isn't used ", *SMALL, *passes(900, 800)])["cases"]
     assert [(case["flags"]["GPU"], case["cold_ms"]) for case in cases] == [("1", 9), ("0", 900)]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        [line.replace("BFLOPs", "BF") for line in PJREDDIE_TABLE],
+        ["Device name: Mali-X1", "Device opencl used: 1.2", *PJREDDIE_TABLE],
+    ],
+)
+def test_another_fork_with_the_same_network_is_another_case(run_of, start):
+    cases = run_of([*PJREDDIE_TABLE, seconds(9), *start, seconds(1)])["cases"]
+    assert [case["cold_ms"] for case in cases] == [9000, 1000]
+
+
+def test_a_tables_id_follows_its_layers_and_not_its_size(case_of):
+    tables = (SMALL, LARGE, samples.table(filters=30))
+    small, large, other = (case_of(each)["imported"]["table_id"] for each in tables)
+    assert small == large != other
 
 
 def test_passes_under_the_layer_timer_do_not_mix_with_the_others(run_of):
