@@ -78,6 +78,7 @@ class Unpaired:
 
 @dataclass(frozen=True)
 class Comparison:
+    names: tuple[str, str]  # of BASE and NEW
     runs: tuple[Runs, ...]
     margin: float
     cases: tuple[Compared, ...]
@@ -111,7 +112,11 @@ def samples(case: Case, basis: Basis) -> list[float]:
 
 
 def compare(
-    base: Sequence[Run], new: Sequence[Run], margin: float, free: Collection[str] = ()
+    base: Sequence[Run],
+    new: Sequence[Run],
+    margin: float,
+    free: Collection[str] = (),
+    names: tuple[str, str] = ("BASE", "NEW"),
 ) -> Comparison:
     if len(base) == len(new) == 1:
         boards = [Runs(base[0], new[0])]
@@ -130,7 +135,7 @@ def compare(
         if not any(getattr(each, side) is case for each in cases)
     ]
     return Comparison(
-        tuple(boards), margin, _with_layers(cases, margin), tuple(filter(None, unpaired))
+        names, tuple(boards), margin, _with_layers(cases, margin), tuple(filter(None, unpaired))
     )
 
 

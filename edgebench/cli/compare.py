@@ -57,7 +57,7 @@ def compare(
         for name, picks in ((base_name, base_picks), (new_name, new_picks))
     )
     free = [key for key, value in base_picks.items() if new_picks.get(key, value) != value]
-    result = comparison.compare(base_runs, new_runs, fraction, free)
+    result = comparison.compare(base_runs, new_runs, fraction, free, (base, new))
     broke = any(each.counterpart for each in result.lost)
     if not result.cases and not broke:
         raise _nothing_to_compare(comparisons.reasons(result))

@@ -11,7 +11,6 @@ from edgebench.report.document import Section
 from edgebench.report.payloads import Json
 from edgebench.report.text import NOTHING, count, figure
 from edgebench.report.words import layer_kind, times
-from edgebench.store.records import Run
 
 _LAYERS_SHOWN = 5
 _CASES_WITH_LAYERS = 2
@@ -88,15 +87,8 @@ def _by_move(case: Compared) -> list[LayerChange]:
     return sorted(case.layers, key=lambda layer: -abs(layer.delta_ms))
 
 
-def _name(runs: Sequence[Run], otherwise: str) -> str:
-    names = {run.manifest.label or run.manifest.id for run in runs}
-    return names.pop() if len(names) == 1 else otherwise
-
-
 def headline(comparison: Comparison) -> str:
-    base = _name([runs.base for runs in comparison.runs], "BASE")
-    new = _name([runs.new for runs in comparison.runs], "NEW")
-    base, new = ("BASE", "NEW") if base == new else (base, new)
+    base, new = comparison.names
     cases, margin = comparison.cases, f"{100 * comparison.margin:g}%"
     tally = Counter(each.change.verdict for each in cases)
     lead = next((kind for kind in ("slower", "faster") if tally[kind]), None)

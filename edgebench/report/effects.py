@@ -33,7 +33,7 @@ def payload(run: Run, ranked: Sequence[Case]) -> dict[str, Any]:
 def lines(run: Run, ranked: Sequence[Case], name: Callable[[Case], str]) -> Iterator[str]:
     top = effects.contenders(ranked)
     if len(top) > 1:
-        names = "; ".join(map(name, top)) if len(top) < 4 else f"the first {len(top)}"
+        names = "; ".join(map(name, top[:3])) + (f" and {len(top) - 3} more" if top[3:] else "")
         yield f"  No case is shown to be the best. These cannot be told apart: {names}."
     elif top and len(ranked) > 1:
         yield f"  Best: {name(top[0])}."

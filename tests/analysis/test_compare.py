@@ -57,7 +57,7 @@ def test_an_upgrade_that_slows_cudnn(lab, upgrade):
         (270, 10), rel=1e-3
     )
     found = findings(lab)
-    assert list(found) == ["confined", "flag-suspect", "known-cudnn-8.0"]
+    assert list(found) == ["confined", "known-cudnn-8.0", "flag-suspect"]
     assert "the 3x3 convolutions" in found["confined"]
     assert "cuDNN is the suspect" in found["flag-suspect"]
     assert "issues/5426" in found["known-cudnn-8.0"]
@@ -171,6 +171,7 @@ class TestFindings:
             (case(1.5), "spread-evenly", "points at clocks"),
             (case((1, 1, 1, 1, 9, 1)), "confined", "layer 4, one of the maxpool layers"),
             (case((3, 3, 3, 3, 1, 1)), "confined", "convolutions"),
+            (case(1.08, layers=(), layer_timer=None), "small-change", "under 10%"),
             (case(cold=30), "cold-pass-only", "10.0x"),
             (case(jitter=JITTER[:3]), "weak-verdict", "3 launches"),
             (case(code="b"), "source-differs", "aaaaaaaa in BASE, bbbbbbbb in NEW"),
@@ -219,7 +220,9 @@ class TestFindings:
     def test_a_control_that_did_not_hold_blames_no_flag(self, lab, control):
         store(lab, "a", cudnn(0), cudnn(1))
         store(lab, "b", control, cudnn(1, 1.3))
-        assert not {"flag-suspect", "no-control"} & set(findings(lab))
+        found = findings(lab)
+        assert "flag-suspect" not in found
+        assert "CUDNN" not in found.get("no-control", "")
 
     def test_known_cases_need_their_evidence(self, lab):
         store(lab, "a", cudnn(1), cudnn="7.6.5", compute_capability="7.5")

@@ -39,15 +39,17 @@ def case(
     values = {
         "id": f"case{next(_numbers)}",
         "name": " ".join(["net", *(f"{key}={value}" for key, value in flags.items())]),
-
-            "source": "darknet",
-            "fork": "AlexeyAB",
-            "model": "net",
-            "model_id": "n",
-            "size": "32x32"
-        ,
-        "flags": flags, "env": {}, "status": "ok", "launches": launches,
-        "latency_source": "probe", "layer_timer": "probe",
+        "source": "darknet",
+        "fork": "AlexeyAB",
+        "model": "net",
+        "model_id": "n",
+        "size": "32x32",
+        "flags": flags,
+        "env": {},
+        "status": "ok",
+        "launches": launches,
+        "latency_source": "probe",
+        "layer_timer": "probe",
         "build": Build(key="k", source_sha256=code * 64, compiler="gcc 7"),
         "layers": [
             Layer(index=i, type=t, kernel=k, stride=1, output=(8, 8, 4))
@@ -63,8 +65,14 @@ def store(lab, label, *cases, board="nano", axes=(), **environment):
     number = next(_numbers)
     now = datetime.fromtimestamp(number, UTC)
     manifest = Manifest(
-        edgebench_version="0", id=f"run{number}", label=label, board=board,
-        profile="generic", status="complete", started_at=now, stopped_at=now,
+        edgebench_version="0",
+        id=f"run{number}",
+        label=label,
+        board=board,
+        profile="generic",
+        status="complete",
+        started_at=now,
+        stopped_at=now,
         environment=Environment(**environment),
     )
     recipe = RECIPE.model_copy(update={"flags": dict.fromkeys(axes, ("0", "1"))})

@@ -13,6 +13,6 @@ def find(comparison: Comparison) -> list[Finding]:
     for runs in comparison.runs:
         cases = [each for each in comparison.cases if each.runs is runs]
         prefix = f"On {runs.board}: " if len(comparison.runs) > 1 else ""
-        for finder in (where.find, flags.find, known.find, caveats.find):
+        for finder in (where.find, known.find, flags.find, caveats.find):
             found += [Finding(each.code, prefix + each.message) for each in finder(runs, cases)]
     return found

@@ -10,6 +10,7 @@ from edgebench.store.records import Case, Run
 
 _COMPILER_OPTIONS = ("OPTS", "CFLAGS", "COMMON", "LDFLAGS", "ARCH", "DEBUG")
 _DISTURBANCES = ("throttled", "under-voltage", "swapping", "busy-board", "state-changed")
+_SMALL = 1.1
 Trait = Callable[[Run, Case], str | None]
 
 
@@ -156,6 +157,13 @@ def _replication(case: Compared) -> Iterator[Finding]:
             "cold-only",
             f"This compares {what}. A first pass includes start-up work, and can take many times "
             "as long as later ones, so the steady speed may have changed by another factor.",
+        )
+    apart = case.runs.base.manifest.id != case.runs.new.manifest.id
+    if apart and case.changed and 1 / _SMALL < case.change.ratio < _SMALL:
+        yield Finding(
+            "small-change",
+            "A change under 10% can also come from a reboot or a warmer day, which the interval "
+            "does not cover. Repeat both runs before you act on it.",
         )
     if fewest == 1:
         yield Finding(

@@ -27,12 +27,18 @@ def find(runs: Runs, cases: Sequence[Compared]) -> Iterator[Finding]:
         common = {name: value for name in names if (value := _common(changed, name))}
         if suspects := [name for name in common if _splits(name, common[name], changed, others)]:
             yield _suspect(suspects, common, verdict, changed, others)
-        elif verdict == "slower":
+        elif verdict == "slower" and not any(map(_code_differs, changed)):
             yield from _no_control(runs, common, cases)
 
 
 def _flags_differ(case: Compared) -> bool:
     return any(case.new.flags.get(name, value) != value for name, value in case.base.flags.items())
+
+
+def _code_differs(case: Compared) -> bool:
+    """Then that is the likelier cause, and a sweep of flags is not the next step."""
+    old, new = case.base.build, case.new.build
+    return bool(old and new and old.source_sha256 != new.source_sha256)
 
 
 def _value(case: Compared, name: str) -> str | None:
