@@ -23,7 +23,7 @@ class Effect:
 
 def _coordinates(run: Run, case: Case) -> dict[str, str]:
     chosen = {name: case.flags[name] for name in run.recipe.flags}
-    return {**chosen, **case.env, **case.settings, "source": case.source or ""}
+    return {**chosen, **case.env, **case.settings, "source": case.source}
 
 
 def effects(run: Run, cases: Sequence[Case]) -> list[Effect]:

@@ -93,7 +93,7 @@ def _constant_flags(cases: Sequence[Case]) -> set[str]:
 
 
 def _tree(case: Case) -> str | None:
-    return case.source.removesuffix(f"+{case.patch}") if case.source else None
+    return case.source.removesuffix(f"+{case.patch}") or None
 
 
 def _same_tree(a: Case, b: Case) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from edgebench.cli import boards, doctor, imports, runs, sweeps
+from edgebench.cli import boards, compare, doctor, imports, runs, sweeps
 from edgebench.cli.context import INTERRUPTED, Context
 from edgebench.errors import EdgebenchError
 
@@ -48,5 +48,5 @@ def main(ctx: click.Context, results: Path, config: Path | None) -> None:
 
 for command in (boards.board, doctor.doctor, sweeps.sweep, sweeps.resume, sweeps.cancel):
     main.add_command(command)
-for command in (imports.import_logs, runs.list_runs, runs.show, runs.logs):
+for command in (imports.import_logs, runs.list_runs, runs.show, runs.logs, compare.compare):
     main.add_command(command)

@@ -101,6 +101,8 @@ class Sweeper:
                 )
             return dict.fromkeys(names)
         earlier = {folder.manifest().board: folder for folder in self._store.find(like)}
+        for folder in earlier.values():
+            folder.require_sweep()
         return {name: earlier.get(name) or self._store.find_one(like) for name in names or earlier}
 
     def _link(self, name: str) -> Link:

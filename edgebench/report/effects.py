@@ -13,8 +13,8 @@ from edgebench.store.records import Case, Run
 def payload(run: Run, ranked: Sequence[Case]) -> dict[str, Any]:
     top = [case.name for case in effects.contenders(ranked)]
     return {
-        "model": ranked[0].model,
-        "size": ranked[0].size,
+        "model": ranked[0].model or None,
+        "size": ranked[0].size or None,
         "best": top[0] if len(top) == 1 else None,
         "contenders": top,
         "effects": [

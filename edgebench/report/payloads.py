@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from edgebench.analysis.summary import summarize
-from edgebench.report import conditions
+from edgebench.analysis.summary import ranked, summarize
+from edgebench.report import conditions, effects
 from edgebench.store.records import Case, Manifest, Run
 
 Json = dict[str, Any]
@@ -16,7 +16,13 @@ def of_manifest(manifest: Manifest) -> Json:
 
 def of_run(run: Run) -> Json:
     recipe = run.recipe_if_swept and run.recipe_if_swept.model_dump(mode="json")
-    return of_manifest(run.manifest) | {"recipe": recipe, "cases": list(map(_of_case, run.cases))}
+    return of_manifest(run.manifest) | {
+        "recipe": recipe,
+        "cases": list(map(_of_case, run.cases)),
+        "rankings": [
+            effects.payload(run, [each.case for each in group]) for group in ranked(run.cases)
+        ],
+    }
 
 
 def _of_case(case: Case) -> Json:

@@ -4,10 +4,10 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from edgebench.analysis.summary import Summary, ranked
-from edgebench.report import conditions, imports
+from edgebench.report import conditions, effects, imports
 from edgebench.report.text import NOTHING, count, figure, table
+from edgebench.report.words import layer_kind
 from edgebench.store.conditions import Environment
-from edgebench.store.imported import Row
 from edgebench.store.records import Case, Manifest, Recipe, Run
 
 _WIDTH = 100
@@ -38,6 +38,7 @@ def show(run: Run, layers: int, layers_of_all: bool) -> Iterator[str]:
     yield from describe_setting(run)
     for group in ranked(run.cases):
         yield from ("", *_ranking(group), *imports.details(group))
+        yield from effects.lines(run, [each.case for each in group], _short_name)
         yield from conditions.lines([(_short_name(each.case), each.case) for each in group])
         for summary in group if layers_of_all else group[:1]:
             if summary.layers_ms and layers:
@@ -134,11 +135,6 @@ def _ranking(group: Sequence[Summary]) -> Iterator[str]:
             )
         )
     yield from table(rows, "<" + ">" * 7, "  ")
-    first, second = [*(summary.latency_ms for summary in group[:2]), None][:2]
-    if first and second and not (first.high and second.low):
-        yield "  One launch gives no interval, so this order may be chance."
-    elif first and second and (first.high or 0) >= (second.low or 0):
-        yield "  The first two intervals overlap, so their order may be chance."
 
 
 def _slowest_layers(summary: Summary, layers_ms: Sequence[float], most: int) -> Iterator[str]:
@@ -154,14 +150,16 @@ def _slowest_layers(summary: Summary, layers_ms: Sequence[float], most: int) -> 
         rate = layer.bflops / ms * 1000 if layer.bflops and ms else None
         output = "x".join(map(str, layer.output)) if layer.output else NOTHING
         rows.append(
-            (str(layer.index), _kind(layer), output, figure(ms), f"{ms / total:.1%}", figure(rate))
+            (
+                str(layer.index),
+                layer_kind(layer),
+                output,
+                figure(ms),
+                f"{ms / total:.1%}",
+                figure(rate),
+            )
         )
     yield from table(rows, "><<>>>", "  ")
-
-
-def _kind(layer: Row) -> str:
-    window = f" {layer.kernel}x{layer.kernel}/{layer.stride}" if layer.kernel else ""
-    return (layer.type or NOTHING) + window
 
 
 def _paragraph(text: str) -> list[str]:
