@@ -51,11 +51,33 @@ class Compared:
 
     @property
     def name(self) -> str:
-        if self.base.name == self.new.name:
-            return self.new.name
         ours, theirs = self.base.name.split(" "), self.new.name.split(" ")
-        rest = " ".join(word for word in theirs if word not in ours)
-        return f"{self.base.name} -> {rest or self.new.name}"
+        common = " ".join(word for word in ours if word in theirs)
+        gone = " ".join(word for word in ours if word not in theirs)
+        come = " ".join(word for word in theirs if word not in ours)
+        if gone and come:
+            return f"{common} {gone} -> {come}".strip()
+        return common + (f" (BASE: {gone})" if gone else f" (NEW: {come})" if come else "")
+
+    @property
+    def same_network(self) -> bool:
+        """As far as is known, and at the same size."""
+        sizes = {self.base.size, self.new.size} - {""}
+        return len(sizes) < 2 and pairing.same_network(self.base, self.new) is not False
+
+    @property
+    def same_work(self) -> bool:
+        """Whether, as far as is known, only the board and its firmware can differ."""
+        a, b = self.base, self.new
+        code = {case.build.source_sha256 for case in (a, b) if case.build}
+        alike = len(code) < 2 and len({a.fork, b.fork} - {""}) < 2
+        return alike and self.same_network and not pairing.differences(a, b)
+
+    def share(self, layer: "LayerChange") -> float | None:
+        """Of the change. There is none to speak of where layers cancel each other out."""
+        total_ms = sum(each.delta_ms for each in self.layers)
+        moved_ms = sum(abs(each.delta_ms) for each in self.layers)
+        return layer.delta_ms / total_ms if self.changed and abs(total_ms) > moved_ms / 2 else None
 
     @property
     def launches(self) -> tuple[int, int]:
@@ -72,7 +94,7 @@ class Unpaired:
     board: str
     case: Case
     reason: str
-    lost: bool = False  # it was ok in BASE, and is not in NEW
+    lost: bool = False  # it was ok in BASE, and in NEW it has no time
     counterpart: Case | None = None
 
 
@@ -106,9 +128,12 @@ def samples(case: Case, basis: Basis) -> list[float]:
     """A figure for each launch."""
     if case.status != "ok":
         return []
+    launches = list(case.launches)
+    if case.imported:  # a log that was given twice is still one launch
+        launches = list({launch.passes_ms: launch for launch in launches}.values())
     if basis == "cold":
-        return [launch.passes_ms[0] for launch in case.launches]
-    return [statistics.median(launch.timed_ms) for launch in case.launches if launch.timed_ms]
+        return [launch.passes_ms[0] for launch in launches]
+    return [statistics.median(launch.timed_ms) for launch in launches if launch.timed_ms]
 
 
 def compare(
@@ -127,16 +152,24 @@ def compare(
     ]
     timed = [(runs, a, b, basis) for runs, a, b in pairs if (basis := _basis(a, b))]
     cases = [_compare(runs, a, b, basis, margin, len(timed)) for runs, a, b, basis in timed]
-    unpaired = [
-        _unpaired(side, run, case, [(a, b) for _, a, b in pairs])
-        for side, runs in (("base", base), ("new", new))
-        for run in runs
-        for case in run.cases
-        if not any(getattr(each, side) is case for each in cases)
-    ]
-    return Comparison(
-        names, tuple(boards), margin, _with_layers(cases, margin), tuple(filter(None, unpaired))
-    )
+    compared = {id(case) for each in cases for case in (each.base, each.new)}
+    paired = {id(case) for _, a, b in pairs for case in (a, b)}
+    unpaired = [_untimed(runs, a, b, compared) for runs, a, b in pairs if not _basis(a, b)]
+    for side, other, runs in (("base", "NEW", base), ("new", "BASE", new)):
+        unpaired += [
+            Unpaired(
+                side,
+                run.manifest.board,
+                case,
+                f"has no clear counterpart in {other}",
+                lost=side == "base" and case.status == "ok",
+            )
+            for run in runs
+            for case in run.cases
+            if id(case) not in paired and case.status != "skipped"
+        ]
+    found = tuple(filter(None, unpaired))
+    return Comparison(names, tuple(boards), margin, _with_layers(cases, margin), found)
 
 
 def _basis(a: Case, b: Case) -> Basis | None:
@@ -162,6 +195,8 @@ def _compare(runs: Runs, a: Case, b: Case, basis: Basis, margin: float, count: i
 def _layer_medians(case: Case, basis: Basis) -> list[list[float]]:
     found = layer_samples(case, basis)
     by_launch = found.by_launch if found else []
+    if case.imported:
+        by_launch = list({tuple(passes): passes for passes in by_launch}.values())
     return [[statistics.median(ms) for ms in zip(*passes, strict=True)] for passes in by_launch]
 
 
@@ -187,27 +222,19 @@ def _with_layers(cases: Sequence[Compared], margin: float) -> tuple[Compared, ..
     return tuple(result)
 
 
-def _unpaired(side: str, run: Run, case: Case, pairs: Sequence[pairing.Pair]) -> Unpaired | None:
-    """None for a case that is listed through its counterpart, or that neither side could run."""
-    board, is_base = run.manifest.board, side == "base"
-    others = [pair[is_base] for pair in pairs if pair[not is_base] is case]
-    if case.status == "skipped" and not any(other.status == "ok" for other in others):
-        return None
-    if not others:
-        lost = is_base and case.status == "ok"
-        return Unpaired(
-            side, board, case, f"has no counterpart in {'NEW' if is_base else 'BASE'}", lost
-        )
-    if not is_base:
-        return None
-    other = max(others, key=lambda each: (each.status == "ok", each.status == "failed"))
-    lost = case.status == "ok" != other.status
+def _untimed(runs: Runs, a: Case, b: Case, compared: Collection[int]) -> Unpaired | None:
+    """A skipped case is worth no word if its partner was skipped too, or has found another."""
+    for skipped, partner in ((a, b), (b, a)):
+        if skipped.status == "skipped" and (partner.status == "skipped" or id(partner) in compared):
+            return None
     reasons = [
-        f"{each.status} in {name}: {each.error.cause}"
-        for name, each in (("BASE", case), ("NEW", other))
-        if each.status != "ok" and each.error
+        f"{case.status} in {side}: {case.error.cause}" if case.error else f"has no timing in {side}"
+        for side, case in (("BASE", a), ("NEW", b))
+        if not samples(case, "cold")
     ]
-    return Unpaired(side, board, case, "; ".join(reasons) or "has no timing on a side", lost, other)
+    lost = a.status == "ok" and (b.status != "ok" or bool(samples(a, "cold")))
+    named = f"as {b.name}, " if a.name != b.name else ""
+    return Unpaired("base", runs.board, a, named + "; ".join(reasons), lost, b)
 
 
 def environment_changes(runs: Runs) -> dict[str, tuple[Any, Any]]:

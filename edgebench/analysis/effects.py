@@ -1,12 +1,13 @@
 """Within one run: each axis's own effect, and whether one case is the best."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edgebench.analysis import verdicts
+from edgebench.analysis import pairing, verdicts
 from edgebench.analysis.comparison import samples
-from edgebench.analysis.verdicts import CASE_LEVEL, DEFAULT_MARGIN, Change, Contrast
+from edgebench.analysis.verdicts import CASE_LEVEL, DEFAULT_MARGIN, Change
 from edgebench.store.records import Case, Run
 
 
@@ -19,6 +20,7 @@ class Effect:
     after: str
     change: Change
     ratios: tuple[float, ...]  # of each pair of cases
+    along: tuple[str, ...]  # the flags that could not be held
 
 
 def _coordinates(run: Run, case: Case) -> dict[str, str]:
@@ -32,26 +34,25 @@ def effects(run: Run, cases: Sequence[Case]) -> list[Effect]:
         return []
     order = {case.id: number for number, case in enumerate(run.cases)}
     timed = sorted((case for case in cases if samples(case, "warm")), key=lambda c: order[c.id])
-    points = [(_coordinates(run, case), samples(case, "warm")) for case in timed]
-    found: list[tuple[str, str, str, Contrast, tuple[float, ...]]] = []
-    for axis in points[0][0] if points else ():
-        first, *others = dict.fromkeys(at[axis] for at, _ in points)
-        for value in others:
-            pairs = [
-                (before, after)
-                for here, before in points
-                for there, after in points
-                if here[axis] == first and there == here | {axis: value}
-            ]
-            if pairs:
-                ratios = tuple(math.exp(verdicts.contrast([a], [b]).log_ratio) for a, b in pairs)
-                whole = verdicts.contrast([a for a, _ in pairs], [b for _, b in pairs])
-                found.append((axis, first, value, whole, ratios))
-    level = CASE_LEVEL / max(1, len(found))
-    return [
-        Effect(axis, first, value, verdicts.judge_contrast(whole, DEFAULT_MARGIN, level), ratios)
-        for axis, first, value, whole, ratios in found
+    points = [(_coordinates(run, case), case) for case in timed]
+    steps: dict[tuple[str, str, str], list[tuple[Case, Case]]] = {}
+    for axis, first in points[0][0].items() if points else ():
+        for (here, before), (there, after) in itertools.permutations(points, 2):
+            if here[axis] == first != there[axis] and there == here | {axis: there[axis]}:
+                steps.setdefault((axis, first, there[axis]), []).append((before, after))
+    return [_effect(*step, pairs, CASE_LEVEL / len(steps)) for step, pairs in steps.items()]
+
+
+def _effect(
+    axis: str, before: str, after: str, pairs: Sequence[tuple[Case, Case]], level: float
+) -> Effect:
+    old, new = ([samples(pair[side], "warm") for pair in pairs] for side in (0, 1))
+    ratios = [
+        math.exp(verdicts.contrast([a], [b]).log_ratio) for a, b in zip(old, new, strict=True)
     ]
+    along = {key for pair in pairs for key in pairing.differences(*pair)} - {axis}
+    change = verdicts.judge_contrast(verdicts.contrast(old, new), DEFAULT_MARGIN, level)
+    return Effect(axis, before, after, change, tuple(ratios), tuple(sorted(along)))
 
 
 def contenders(ranked: Sequence[Case]) -> list[Case]:

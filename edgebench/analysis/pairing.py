@@ -1,5 +1,6 @@
 """Which case of one run is the counterpart of which case of another."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from edgebench.store.records import Case
@@ -26,9 +27,25 @@ def pair(base: Sequence[Case], new: Sequence[Case], free: Collection[str]) -> li
     for (i, j), cost in costs.items():
         least_base[i] = min(cost, least_base.get(i, cost))
         least_new[j] = min(cost, least_new.get(j, cost))
+    best = [(i, j) for (i, j), cost in costs.items() if cost == least_base[i] == least_new[j]]
+    partners = Counter(i for i, _ in best), Counter(j for _, j in best)
+    # Several against several, with nothing to tell which is which, would set unlike against unlike.
     return [
-        (base[i], new[j]) for (i, j), cost in costs.items() if cost == least_base[i] == least_new[j]
+        (base[i], new[j])
+        for i, j in best
+        if 1 in (partners[0][i], partners[1][j]) or bool(base[i].imported) != bool(new[j].imported)
     ]
+
+
+def differences(a: Case, b: Case) -> dict[str, tuple[str, str]]:
+    """The flags, variables and settings that are known to differ."""
+    old, new = ({**case.env, **case.flags, **case.settings} for case in (a, b))
+    keys = old.keys() & new.keys() if a.imported or b.imported else old.keys() | new.keys()
+    return {
+        key: (old.get(key, "unset"), new.get(key, "unset"))
+        for key in sorted(keys)
+        if old.get(key, "0") != new.get(key, "0")
+    }
 
 
 def traits(case: Case) -> dict[str, str]:
@@ -79,11 +96,10 @@ def _compatible(a: Case, b: Case, ignored: Collection[str]) -> bool:
 
 
 def _cost(a: Case, b: Case) -> int:
-    """How many things are on in one case that the other does not have. A log's are unknown."""
-    if a.imported or b.imported:
-        return 0
-    ours, theirs = ({**case.env, **case.flags, **case.settings} for case in (a, b))
-    return sum({**ours, **theirs}[key] != "0" for key in ours.keys() ^ theirs.keys())
+    """Between logs that show no difference, the name is all that is left to go by."""
+    if a.imported and b.imported:
+        return a.name != b.name
+    return sum("unset" in values for values in differences(a, b).values())
 
 
 def _constant_flags(cases: Sequence[Case]) -> set[str]:

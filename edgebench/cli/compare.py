@@ -28,7 +28,7 @@ from edgebench.errors import InputError
 @click.option(
     "--fail-on-inconclusive",
     is_flag=True,
-    help="Exit 1 unless every case is shown not to be slower.",
+    help="Exit 1 if an interval reaches beyond the margin on the slow side.",
 )
 @click.option("--markdown", is_flag=True, help="Print Markdown, to paste into a bug report.")
 @json_option
@@ -56,7 +56,7 @@ def compare(
         [selection.select(folder.run(), picks) for folder in ctx.obj.store.find(name)]
         for name, picks in ((base_name, base_picks), (new_name, new_picks))
     )
-    free = [key for key, value in base_picks.items() if new_picks.get(key, value) != value]
+    free = selection.absent(base_picks, new_runs) + selection.absent(new_picks, base_runs)
     result = comparison.compare(base_runs, new_runs, fraction, free, (base, new))
     broke = any(each.counterpart for each in result.lost)
     if not result.cases and not broke:

@@ -13,10 +13,9 @@ from edgebench.errors import InputError
 from edgebench.imports import cases, environment, given, grouping, logfile, tidy, verdict
 from edgebench.imports.grouping import Group
 from edgebench.imports.redact import Redactor
-from edgebench.store.records import Case, LogRef, Manifest, Run
+from edgebench.store.records import UNNAMED_BOARD, Case, LogRef, Manifest, Run
 from edgebench.store.store import Store, check_label, new_id
 
-NO_BOARD = "imported"
 MAX_PROCESSES = 100_000  # in one log
 _KEPT_AT_EACH_END = 2 << 20  # characters
 _SUFFIXES = re.compile(r"(?<=.)(?:\.(?:txt|log|out|md))?(?:\.(?:gz|bz2|xz))?$", re.IGNORECASE)
@@ -58,7 +57,7 @@ def store_run(request: Request, store: Store) -> Run:
         )
         for number, (name, sources, group) in enumerate(_named(logs, request.same_case), 1)
     )
-    now, board = datetime.now(UTC), request.board or NO_BOARD
+    now, board = datetime.now(UTC), request.board or UNNAMED_BOARD
     manifest = Manifest(
         edgebench_version=metadata.version("edgebench"),
         id=new_id(board, now),

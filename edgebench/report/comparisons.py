@@ -55,7 +55,6 @@ def as_json(comparison: Comparison, findings: Sequence[Finding]) -> Json:
 
 
 def _case_json(case: Compared) -> Json:
-    total_ms = sum(layer.delta_ms for layer in case.layers)
     return {
         "name": case.name,
         "board": case.runs.board,
@@ -75,7 +74,7 @@ def _case_json(case: Compared) -> Json:
                 "new_ms": layer.new_ms,
                 "delta_ms": layer.delta_ms,
                 "ratio": layer.new_ms / layer.base_ms,
-                "share": layer.delta_ms / total_ms if case.changed and total_ms else None,
+                "share": case.share(layer),
                 "verdict": layer.verdict,
             }
             for layer in _by_move(case)
@@ -114,7 +113,9 @@ def headline(comparison: Comparison) -> str:
     if len(cases) > 1 or tally["inconclusive"]:
         text += f" ({count(len(cases), 'case')}: {', '.join(parts)})"
     lost = comparison.lost
-    return text + (f"; {count(len(lost), 'case')} that worked no longer ran." if lost else ".")
+    return text + (
+        f"; NEW has no time for {count(len(lost), 'case')} that BASE ran." if lost else "."
+    )
 
 
 def sections(comparison: Comparison, findings: Sequence[Finding]) -> list[Section]:
@@ -167,7 +168,7 @@ def _cases(cases: Sequence[Compared], several: bool) -> Section:
         if change.launches_needed:
             verdict += f"; about {change.launches_needed} launches would settle it"
         elif change.verdict == "inconclusive" and change.interval:
-            verdict += "; too near the margin for more launches to settle"
+            verdict += "; settling it would take over 1000 launches"
         rows.append(
             [
                 _title(case, several),
@@ -190,7 +191,6 @@ def _layers(cases: Sequence[Compared], several: bool) -> Iterator[Section]:
         if (moved := [layer for layer in _by_move(case) if layer.verdict in ("slower", "faster")])
     ]
     for case, moved in blamed[:_CASES_WITH_LAYERS]:
-        total_ms = sum(layer.delta_ms for layer in case.layers)
         rows = [("layer", "type", "BASE ms", "NEW ms", "change ms", "ratio", "share")]
         rows += [
             (
@@ -200,7 +200,7 @@ def _layers(cases: Sequence[Compared], several: bool) -> Iterator[Section]:
                 figure(layer.new_ms),
                 ("+" if layer.delta_ms > 0 else "-") + figure(abs(layer.delta_ms)),
                 times(layer.new_ms / layer.base_ms),
-                f"{layer.delta_ms / total_ms:.0%}" if case.changed and total_ms else NOTHING,
+                NOTHING if (share := case.share(layer)) is None else f"{share:.0%}",
             )
             for layer in moved[:_LAYERS_SHOWN]
         ]

@@ -5,6 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from edgebench.analysis import effects
+from edgebench.analysis.comparison import samples
+from edgebench.analysis.verdicts import STRONG_FROM_LAUNCHES
 from edgebench.report.text import NOTHING, figure, table
 from edgebench.report.words import times
 from edgebench.store.records import Case, Run
@@ -24,6 +26,7 @@ def payload(run: Run, ranked: Sequence[Case]) -> dict[str, Any]:
                 "to": e.after,
                 **asdict(e.change),
                 "ratios": e.ratios,
+                "along": e.along,
             }
             for e in effects.effects(run, ranked)
         ],
@@ -35,11 +38,13 @@ def lines(run: Run, ranked: Sequence[Case], name: Callable[[Case], str]) -> Iter
     if len(top) > 1:
         names = "; ".join(map(name, top[:3])) + (f" and {len(top) - 3} more" if top[3:] else "")
         yield f"  No case is shown to be the best. These cannot be told apart: {names}."
-    elif top and len(ranked) > 1:
-        yield f"  Best: {name(top[0])}."
+    elif top and sum(bool(samples(case, "warm")) for case in ranked) > 1:
+        weak = any(0 < len(samples(case, "warm")) < STRONG_FROM_LAUNCHES for case in ranked)
+        yield f"  Best: {name(top[0])}." + " With so few launches, that is a weak verdict." * weak
     rows = [
         (
-            f"{each.axis} {each.before} -> {each.after}",
+            f"{each.axis} {each.before} -> {each.after}"
+            + (f" (and {', '.join(each.along)})" if each.along else ""),
             times(each.change.ratio),
             " - ".join(map(figure, each.change.interval)) if each.change.interval else NOTHING,
             " to ".join(map(times, (min(each.ratios), max(each.ratios))))

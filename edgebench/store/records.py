@@ -22,6 +22,7 @@ from edgebench.store.conditions import (
 from edgebench.store.imported import Imported, Row, Shape, TickPass
 
 FORMAT_VERSION = 1
+UNNAMED_BOARD = "imported"  # of an import that was given no --board
 
 Timer = Literal["auto", "native", "probe"]
 RunStatus = Literal["running", "complete", "partial", "failed"]

@@ -1,5 +1,6 @@
 """`RUN:KEY=VALUE,...`: the cases of a run that match exactly."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from edgebench import notation
@@ -42,6 +43,12 @@ def select(run: Run, wanted: dict[str, str]) -> Run:
     if not cases:
         raise InputError(f"No case of {run.manifest.id} has all of those values at once.")
     return run.model_copy(update={"cases": cases})
+
+
+def absent(wanted: dict[str, str], runs: Sequence[Run]) -> list[str]:
+    """The keys whose value no case of `runs` has: picking it sets it against theirs."""
+    traits = [_traits(case) for run in runs for case in run.cases]
+    return [key for key, value in wanted.items() if all(each.get(key) != value for each in traits)]
 
 
 def _traits(case: Case) -> dict[str, str]:

@@ -126,7 +126,7 @@ class TestPairing:
     def test_a_switch_that_one_fork_lacks_counts_as_off(self, lab):
         store(lab, "a", case(flags={"AVX": "0"}), case(flags={"AVX": "1"}))
         store(lab, "b", case(2), case(model_id="m"))
-        assert list(ratios(compare(lab))) == ["net AVX=0 -> net"]
+        assert list(ratios(compare(lab))) == ["net (BASE: AVX=0)"]
 
     def test_one_against_one_always_but_not_its_layers(self, lab):
         store(lab, "a", openmp(0))
@@ -283,7 +283,7 @@ class TestGates:
         store(lab, "a", openmp(0), openmp(1))
         store(lab, "b", openmp(0, size="64x64"), openmp(1, size="64x64"))
         store(lab, "c", openmp(0, status="failed"), openmp(1, status="failed"))
-        assert "no counterpart" in lab.refused("compare", "a", "b", "--fail-on-regression")
+        assert "no clear counterpart" in lab.refused("compare", "a", "b", "--fail-on-regression")
         assert "It broke." in lab.run("compare", "a", "c", code=2).out
         lab.run("compare", "a", "c", "--fail-on-regression", code=1)
         lab.run("compare", "c", "c", "--fail-on-regression", code=2)
@@ -329,3 +329,71 @@ def test_the_published_jetpack_regression(lab):
     assert {"known-cudnn-8.0", "half-inactive", "unreplicated"} <= set(found)
     assert "one cold pass on each side" in found["cold-only"]
     assert "--flag CUDNN=0,1" in found["no-control"]
+
+
+def imported(lab, label, logs, *options, code=0):
+    """`logs` maps a file's name to its latencies, or to its text."""
+    line = "a.jpg: Predicted in {} milli-seconds.\n"
+    texts = {k: v if isinstance(v, str) else "".join(map(line.format, v)) for k, v in logs.items()}
+    paths = [lab.write(f"{label}/{name}.txt", text) for name, text in texts.items()]
+    lab.run("import", *paths, "--label", label, *options, code=code)
+
+
+def test_a_failure_is_not_hidden_behind_another_partner(lab):
+    store(lab, "a", case())
+    store(lab, "b", case(env={"X": "1"}), case(env={"X": "2"}, status="failed"))
+    (lost,) = compare(lab, "a", "b", "--fail-on-regression", code=1)["unpaired"]
+    assert "It broke." in lost["reason"]
+
+
+def test_a_log_that_has_lost_its_timing_trips_the_gate(lab):
+    imported(lab, "a", {"x": [10.0], "y": [50.0]})
+    imported(lab, "b", {"x": [10.0], "y": "CUDA-version: 10020 (10020), GPU count: 1\n"})
+    (lost,) = compare(lab, "a", "b", "--fail-on-regression", code=1)["unpaired"]
+    assert (lost["name"], lost["reason"]) == ("y", "has no timing in NEW")
+
+
+def test_logs_that_nothing_tells_apart_are_not_crossed(lab):
+    imported(lab, "a", {"x": [10.0], "y": [50.0]}, "--board", "nano")
+    imported(lab, "b", {"y": [50.0], "x": [10.0]}, "--board", "pi")
+    imported(lab, "c", {"p": [10.0], "q": [50.0]})
+    assert ratios(compare(lab)) == {"x": 1, "y": 1}
+    assert "different-board" in findings(lab)
+    assert "no clear counterpart" in lab.refused("compare", "a", "c")
+
+
+def test_a_log_given_twice_is_one_launch(lab):
+    imported(lab, "a", dict.fromkeys("xy", (20.0, 10.0)), "--same-case")
+    imported(lab, "b", dict.fromkeys("xy", (20.0, 12.0)), "--same-case")
+    (pair,) = compare(lab)["cases"]
+    assert (pair["interval"], pair["verdict"]) == (None, "inconclusive")
+    assert "duplicate-launches" in findings(lab)
+
+
+def test_a_control_that_moved_a_little_still_points_at_the_flag(lab):
+    store(lab, "a", cudnn(0), cudnn(1))
+    store(lab, "b", cudnn(0, 1.08), cudnn(1, 13))
+    assert "moved far less (1.08x). So cuDNN" in findings(lab)["flag-suspect"]
+
+
+@pytest.mark.parametrize("other", [{"env": {"THREADS": "1"}}, {"code": "b"}, {"size": "64x64"}])
+def test_with_another_cause_in_sight_neither_clocks_nor_a_flag_is_blamed(lab, other):
+    store(lab, "a", cudnn(1))
+    store(lab, "b", cudnn(1, 2, **other))
+    found = findings(lab)
+    assert "no-control" not in found
+    assert "clocks" not in found["spread-evenly"]
+
+
+def test_a_value_picked_on_one_side_is_set_against_the_others(lab):
+    store(lab, "a", openmp(0), openmp(1))
+    patched = {"patch": "p", "source": "darknet+p", "code": "b"}
+    store(lab, "b", openmp(0), openmp(1), openmp(0, 2, **patched), openmp(1, 3, **patched))
+    assert list(ratios(compare(lab, "a", "b:patch=p")).values()) == [2, 3]
+
+
+def test_layers_that_cancel_out_have_no_shares(lab):
+    store(lab, "a", case())
+    store(lab, "b", case((2, 0.3, 1, 1, 1, 1)))
+    (pair,) = compare(lab)["cases"]
+    assert (pair["verdict"], pair["layers"][0]["share"]) == ("slower", None)

@@ -6,10 +6,21 @@ from edgebench.analysis import conditions, pairing
 from edgebench.analysis.comparison import Compared, Runs
 from edgebench.analysis.findings.finding import Finding, merged
 from edgebench.analysis.verdicts import STRONG_FROM_LAUNCHES
-from edgebench.store.records import Case, Run
+from edgebench.store.records import UNNAMED_BOARD, Case, Run
 
 _COMPILER_OPTIONS = ("OPTS", "CFLAGS", "COMMON", "LDFLAGS", "ARCH", "DEBUG")
-_DISTURBANCES = ("throttled", "under-voltage", "swapping", "busy-board", "state-changed")
+_DISTURBANCES = (
+    "throttled",
+    "under-voltage",
+    "swapping",
+    "busy-board",
+    "state-changed",
+    "device-error",
+    "cpu-clock",
+    "launches-unclear",
+    "duplicate-launches",
+    "output-not-finite",
+)
 _SMALL = 1.1
 Trait = Callable[[Run, Case], str | None]
 
@@ -56,6 +67,9 @@ _CONFOUNDERS: dict[str, tuple[str, Trait]] = {
 }
 _METHODS: dict[str, Trait] = {
     "The latency was timed by": lambda _, case: case.latency_source,
+    "-benchmark_layers, which slows a pass, was": lambda _, case: (
+        "on" if any(each.code == "layer-timer-on" for each in case.warnings) else "off"
+    ),
     "The layers were timed by": lambda _, case: case.layer_timer,
     "Power was read from": lambda run, case: (
         run.manifest.telemetry_source if _basis(case) else None
@@ -76,7 +90,7 @@ def find(runs: Runs, cases: Sequence[Compared]) -> Iterator[Finding]:
 
 def _of_runs(runs: Runs, cases: Sequence[Compared]) -> Iterator[Finding]:
     before, after = runs.base.manifest, runs.new.manifest
-    named = before.kind == after.kind == "sweep" and before.board != after.board
+    named = len({before.board, after.board} - {UNNAMED_BOARD}) > 1
     hardware = [
         (getattr(before.environment, k), getattr(after.environment, k)) for k in ("model", "gpu")
     ]
@@ -104,9 +118,7 @@ def _confounders(case: Compared) -> Iterator[Finding]:
     for side, each in (("BASE", case.base), ("NEW", case.new)):
         for warning in each.warnings:
             if warning.code in _DISTURBANCES:
-                message = (
-                    f"{side} was disturbed while it ran: its `show` has the warning {warning.code}."
-                )
+                message = f"The times of {side} are in doubt: `show` explains its {warning.code}."
                 yield Finding(warning.code, message)
     lock = _state("clocks_locked")
     imported = case.base.imported or case.new.imported
@@ -122,13 +134,10 @@ def _confounders(case: Compared) -> Iterator[Finding]:
 
 
 def _settings(case: Compared) -> Iterator[Finding]:
-    old, new = ({**each.env, **each.flags, **each.settings} for each in (case.base, case.new))
-    imported = case.base.imported or case.new.imported
-    keys = (old.keys() & new.keys() if imported else old.keys() | new.keys()) - {"power_mode"}
     changes = [
-        f"{key} {old.get(key, 'unset')} -> {new.get(key, 'unset')}"
-        for key in sorted(keys - set(_COMPILER_OPTIONS))
-        if old.get(key, "0") != new.get(key, "0")
+        f"{key} {old} -> {new}"
+        for key, (old, new) in pairing.differences(case.base, case.new).items()
+        if key not in ("power_mode", *_COMPILER_OPTIONS)
     ]
     if changes:
         yield Finding("flags-differ", f"The flags or settings differ: {', '.join(changes)}.")

@@ -1,8 +1,10 @@
 """Which flag the change goes with, or how to find out."""
 
+import math
 import shlex
 from collections.abc import Iterator, Sequence
 
+from edgebench.analysis import pairing
 from edgebench.analysis.comparison import Compared, Runs
 from edgebench.analysis.findings.finding import Finding
 
@@ -17,49 +19,54 @@ _SUSPECTS = {
 }
 
 
+_FAR_LESS = 0.25  # a control that moved by this much of the others' move, in logs, still clears
+
+
 def find(runs: Runs, cases: Sequence[Compared]) -> Iterator[Finding]:
+    alike = [each for each in cases if not pairing.differences(each.base, each.new)]
     for verdict in ("slower", "faster"):
-        changed = [each for each in cases if each.change.verdict == verdict]
-        others = [each for each in cases if each.change.verdict != verdict]
-        if not changed or any(map(_flags_differ, changed)):
+        changed = [each for each in alike if each.change.verdict == verdict]
+        if not changed:
             continue
-        names = dict.fromkeys([*_SUSPECTS, *changed[0].new.flags])
-        common = {name: value for name in names if (value := _common(changed, name))}
-        if suspects := [name for name in common if _splits(name, common[name], changed, others)]:
-            yield _suspect(suspects, common, verdict, changed, others)
-        elif verdict == "slower" and not any(map(_code_differs, changed)):
-            yield from _no_control(runs, common, cases)
+        most = max(changed, key=_move).new.flags
+        suspects = {
+            name: group
+            for name in dict.fromkeys([*_SUSPECTS, *most])
+            if name in most and (group := _split(name, most[name], verdict, alike))
+        }
+        if suspects:
+            yield _suspect(suspects, verdict, alike)
+        elif verdict == "slower" and all(each.same_work for each in changed):
+            yield from _no_control(runs, changed, cases)
 
 
-def _flags_differ(case: Compared) -> bool:
-    return any(case.new.flags.get(name, value) != value for name, value in case.base.flags.items())
-
-
-def _code_differs(case: Compared) -> bool:
-    """Then that is the likelier cause, and a sweep of flags is not the next step."""
-    old, new = case.base.build, case.new.build
-    return bool(old and new and old.source_sha256 != new.source_sha256)
+def _move(case: Compared) -> float:
+    return abs(math.log(case.change.ratio))
 
 
 def _value(case: Compared, name: str) -> str | None:
-    return case.new.flags.get(name) or case.base.flags.get(name)
+    return case.new.flags.get(name)
 
 
-def _common(cases: Sequence[Compared], name: str) -> str | None:
-    values = {_value(case, name) for case in cases}
-    return values.pop() if len(values) == 1 else None
+def _split(name: str, value: str, verdict: str, cases: Sequence[Compared]) -> list[Compared]:
+    """The cases with this value, if they all changed and every other is shown not to have so."""
+    group = [each for each in cases if _value(each, name) == value]
+    others = [each for each in cases if _value(each, name) != value]
 
-
-def _splits(name: str, value: str, changed: Sequence[Compared], others: Sequence[Compared]) -> bool:
-    """Every case with this value changed, and every other is shown not to have changed so."""
-
-    def held(control: Compared) -> bool:
-        ours = control.change.interval
-        theirs = [each.change.interval for each in changed]
+    def clears(control: Compared) -> bool:
+        ours, theirs = control.change.interval, [each.change.interval for each in group]
         apart = ours and all(t and (t[0] > ours[1] or t[1] < ours[0]) for t in theirs)
-        return control.change.verdict == "same" or bool(apart)
+        slight = control.change.verdict != verdict or _move(control) < _FAR_LESS * min(
+            map(_move, group)
+        )
+        return control.change.verdict == "same" or bool(apart and slight)
 
-    return bool(others) and all(_value(c, name) not in (value, None) and held(c) for c in others)
+    all_changed = all(each.change.verdict == verdict for each in group)
+    return (
+        group
+        if all_changed and others and all(_value(c, name) and clears(c) for c in others)
+        else []
+    )
 
 
 def _span(cases: Sequence[Compared]) -> str:
@@ -68,28 +75,28 @@ def _span(cases: Sequence[Compared]) -> str:
 
 
 def _suspect(
-    names: Sequence[str],
-    common: dict[str, str],
-    verdict: str,
-    changed: Sequence[Compared],
-    others: Sequence[Compared],
+    suspects: dict[str, list[Compared]], verdict: str, cases: Sequence[Compared]
 ) -> Finding:
-    name, *along = names
+    name, *along = suspects
+    changed = suspects[name]
+    value = _value(changed[0], name)
+    others = [each for each in cases if _value(each, name) != value]
     controls = ", ".join(sorted({f"{name}={_value(each, name)}" for each in others}))
-    what = (
-        _SUSPECTS[name] if name in _SUSPECTS and common[name] == "1" else f"{name}={common[name]}"
-    )
-    held = "held" if all(each.change.verdict == "same" for each in others) else "did not"
+    what = _SUSPECTS[name] if name in _SUSPECTS and value == "1" else f"{name}={value}"
+    theirs = {each.change.verdict for each in others}
+    held = "held" if theirs == {"same"} else "moved far less" if verdict in theirs else "did not"
     also = f" {', '.join(along)} went with it, so this run cannot tell them apart." if along else ""
     return Finding(
         "flag-suspect",
-        f"Only the cases with {name}={common[name]} got {verdict} ({_span(changed)}), while "
-        f"those with {controls} {held} ({_span(others)}). So {what} is the suspect.{also}",
+        f"The cases with {name}={value} got {verdict} ({_span(changed)}), while those with "
+        f"{controls} {held} ({_span(others)}). So {what} is the suspect.{also}",
     )
 
 
-def _no_control(runs: Runs, common: dict[str, str], cases: Sequence[Compared]) -> Iterator[Finding]:
-    name = next((name for name in _SUSPECTS if common.get(name) == "1"), None)
+def _no_control(
+    runs: Runs, changed: Sequence[Compared], cases: Sequence[Compared]
+) -> Iterator[Finding]:
+    name = next((n for n in _SUSPECTS if all(_value(each, n) == "1" for each in changed)), None)
     if name is None or any(_value(case, name) == "0" for case in cases):
         return
     swept = [run.manifest for run in (runs.new, runs.base) if run.manifest.kind == "sweep"]

@@ -31,9 +31,9 @@ def _applies(
     known: Any, case: Compared, fit: tuple[bool, ...], fits: Sequence[tuple[bool, ...]]
 ) -> bool:
     if known["when"] == "slower":
-        return {(False, True): "slower", (True, False): "faster"}.get(
-            (fit[0], fit[1])
-        ) == case.change.verdict
+        direction = {(False, True): "slower", (True, False): "faster"}.get((fit[0], fit[1]))
+        large = max(case.change.ratio, 1 / case.change.ratio) >= known["least_ratio"]
+        return direction == case.change.verdict and large and case.same_network
     if known["when"] == "every":
         return any(map(all, zip(*fits, strict=True)))
     return any(fit)

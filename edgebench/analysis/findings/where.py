@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from edgebench.analysis import pairing
 from edgebench.analysis.comparison import Compared, LayerChange, Runs
 from edgebench.analysis.findings.finding import Finding, merged, naming
 
@@ -15,8 +14,11 @@ _VISIBLE = 0.02  # a kind with less of the time is too noisy to count against ev
 
 def find(_: Runs, cases: Sequence[Compared]) -> Iterator[Finding]:
     shapes: dict[tuple[str, str], list[tuple[Compared, str]]] = {}
+    all_moved = not any(
+        case.change.verdict == "same" for case in cases
+    )  # as clocks would move them
     for case in sorted(cases, key=lambda each: -abs(math.log(each.change.ratio))):
-        if case.changed and case.layers and (found := _confined(case) or _even(case)):
+        if case.changed and case.layers and (found := _confined(case) or _even(case, all_moved)):
             code, subject, message = found
             shapes.setdefault((code, subject), []).append((case, message))
     for (code, _subject), alike in shapes.items():  # with the figures of the largest change
@@ -74,7 +76,7 @@ def _confined(case: Compared) -> tuple[str, str, str] | None:
     return None
 
 
-def _even(case: Compared) -> tuple[str, str, str] | None:
+def _even(case: Compared, all_moved: bool) -> tuple[str, str, str] | None:
     whole, total_ms = _log_ratio(case.layers), sum(each.base_ms for each in case.layers)
 
     def in_step(layers: Sequence[LayerChange]) -> bool:
@@ -84,12 +86,12 @@ def _even(case: Compared) -> tuple[str, str, str] | None:
     kinds = [k for k in _kinds(case).values() if sum(e.base_ms for e in k) >= _VISIBLE * total_ms]
     if not (_explains(case) and share >= _MOST and all(map(in_step, kinds))):
         return None
-    same_work = (case.base.flags, case.base.size) == (case.new.flags, case.new.size)
+    compilers = {each.build.compiler for each in (case.base, case.new) if each.build}
     message = (
         f"The change is spread evenly: layers with {share:.0%} of the time all take about "
         f"{math.exp(whole):.2f}x as long."
     )
-    if same_work and pairing.same_network(case.base, case.new):
+    if all_moved and case.same_work and len(compilers) < 2:
         message += " That points at clocks, heat or cores more than at one library."
     return "spread-evenly", "", message
 
