@@ -1,0 +1,126 @@
+"""How often `soak` calls a steady series drifting, and how often it finds a real drift.
+
+Noise is a factor, exp(spread * noise), and the noise has unit variance before any interference.
+The first table gives, for each kind of noise and length, the worst of its cells. Its last row is
+beyond what the test is calibrated for. An argument multiplies the number of trials.
+"""
+
+import itertools
+import sys
+
+import numpy as np
+from scipy.signal import lfilter
+
+from edgebench.analysis import drift
+
+TRIALS = 200
+LENGTHS = (12, 20, 40, 120, 720)
+CORRELATIONS = (0, 0.5, 0.8, 0.95)
+SPREADS = (0.01, 0.1, 0.3)
+SETTLING = 500
+
+
+def correlated(innovations, correlation):
+    return lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], innovations)[:, SETTLING:]
+
+
+def normal(rng, trials, count, correlation, spread):
+    return spread * correlated(rng.standard_normal((trials, SETTLING + count)), correlation)
+
+
+def skewed(rng, trials, count, correlation, spread):
+    return spread * correlated(rng.exponential(size=(trials, SETTLING + count)) - 1, correlation)
+
+
+def heavy_tailed(rng, trials, count, correlation, spread):
+    innovations = rng.standard_t(3, (trials, SETTLING + count)) / np.sqrt(3)
+    return spread * correlated(innovations, correlation)
+
+
+def spikes(rng, trials, count, correlation, spread):
+    """One window in twenty takes 1.5 to 5 times as long."""
+    hits = (rng.random((trials, count)) < 0.05) * np.log(rng.uniform(1.5, 5, (trials, count)))
+    return normal(rng, trials, count, correlation, spread) + hits
+
+
+def bursts(rng, trials, count, correlation, spread):
+    """About once in fifty windows, two to five in a row take 1.5 to 3 times as long."""
+    hits = np.zeros((trials, count + 5))
+    for trial, at in np.argwhere(rng.random(hits.shape) < 0.02):
+        hits[trial, at : at + rng.integers(2, 6)] = np.log(rng.uniform(1.5, 3))
+    return normal(rng, trials, count, correlation, spread) + hits[:, 5:]
+
+
+def periodic(rng, trials, count, correlation, spread):
+    """A load of 30% is on for half of each period, and there are at least three periods."""
+    phases = np.arange(count) / rng.uniform(3, count / 3, (trials, 1)) + rng.random((trials, 1))
+    return normal(rng, trials, count, correlation, spread) + np.log(1.3) * (phases % 1 < 0.5)
+
+
+def plus_white(rng, trials, count, correlation, spread):
+    """Between 10% and 70% of the variance is white."""
+    share = rng.uniform(0.1, 0.7, (trials, 1))
+    slow, white = (normal(rng, trials, count, each, spread) for each in (correlation, 0))
+    return np.sqrt(1 - share) * slow + np.sqrt(share) * white
+
+
+NOISES = (normal, skewed, heavy_tailed, spikes, bursts, periodic, plus_white)
+# The shape, the onset as a share of the length, and the curve from 0 to 1.
+CHANGES = {
+    "step": ("step", 0.5, lambda time: time >= 0.5),
+    "trend": ("trend", 0, lambda time: time),
+    "late trend": ("trend", 0.5, lambda time: np.maximum(2 * time - 1, 0)),
+    "levelling off": ("trend", 0, lambda time: np.expm1(-4 * time) / np.expm1(-4)),
+}
+# The ratio, and the noise's spread and correlation.
+SIZES = ((3, 0.2, 0), (2, 0.1, 0), (2, 0.2, 0), (2, 0.1, 0.5), (1.1, 0.01, 0.5), (1.3, 0.05, 0.9))
+
+
+def false_alarms(noise, count, correlation, spread, trials):
+    rng = np.random.default_rng(
+        [NOISES.index(noise), count, round(100 * correlation), round(100 * spread)]
+    )
+    series = np.exp(noise(rng, trials, count, correlation, spread))
+    return np.mean([drift.find(values) is not None for values in series])
+
+
+def catches(change, count, ratio, spread, correlation, trials):
+    """The shares found, and found with the right shape and an onset within 15% of the length."""
+    shape, onset, curve = CHANGES[change]
+    rng = np.random.default_rng([count, round(100 * correlation), round(100 * spread)])
+    levels = 1 + (ratio - 1) * curve(np.linspace(0, 1, count))
+    series = levels * np.exp(normal(rng, trials, count, correlation, spread))
+    found = [each for each in map(drift.find, series) if each and each.ratio > 1]
+    right = [each.shape == shape and abs(each.onset / count - onset) <= 0.15 for each in found]
+    return len(found) / trials, sum(right) / trials
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def main(trials):
+    def worst(noises, count, correlations):
+        cells = itertools.product(noises, [count], correlations, SPREADS)
+        return f"{100 * max(false_alarms(*cell, trials) for cell in cells):.1f}"
+
+    row("% called drifting, by windows", *LENGTHS)
+    row("---", *["---:"] * len(LENGTHS))
+    for noise in NOISES:
+        name = noise.__name__.replace("_", " ")
+        row(name, *(worst([noise], count, CORRELATIONS) for count in LENGTHS))
+    row("any, correlation 0.99", *(worst(NOISES, count, [0.99]) for count in LENGTHS))
+
+    print()
+    row("% found (and described rightly)", "ratio", "noise", "correlation", *LENGTHS)
+    row("---", *["---:"] * (3 + len(LENGTHS)))
+    for change, (ratio, spread, correlation) in itertools.product(CHANGES, SIZES):
+        rates = [
+            catches(change, count, ratio, spread, correlation, trials // 4) for count in LENGTHS
+        ]
+        cells = [f"{100 * found:.0f} ({100 * right:.0f})" for found, right in rates]
+        row(change, ratio, f"{spread:.0%}", correlation, *cells)
+
+
+if __name__ == "__main__":
+    main(TRIALS * int(sys.argv[1]) if sys.argv[1:] else TRIALS)
