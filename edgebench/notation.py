@@ -44,6 +44,16 @@ def size_text(width: int, height: int) -> str:
     return f"{width}x{height}"
 
 
+def parse_duration_s(option: str, text: str) -> float:
+    """`90s`, `20m`, `12h` or `1h30m`. A bare number could be any of them, so it is refused."""
+    part = r"([0-9]{1,7}(?:\.[0-9]+)?) ?(h|min|m|s) ?"
+    if re.fullmatch(f"(?:{part})+", text.strip()):
+        units_s = {"h": 3600, "min": 60, "m": 60, "s": 1}
+        if total_s := sum(float(n) * units_s[unit] for n, unit in re.findall(part, text)):
+            return total_s
+    raise InputError(f"{option} {text!r} is not a duration.", "Write it like 90s, 20m or 1h30m.")
+
+
 def parse_sizes(texts: Iterable[str]) -> tuple[str, ...]:
     sizes = [size_text(*parse_size(part)) for part in parse_list(texts)]
     return tuple(dict.fromkeys(sizes))

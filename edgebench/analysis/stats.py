@@ -15,7 +15,7 @@ class Estimate:
     high: float | None
 
 
-def geometric_mean(samples: Sequence[float]) -> Estimate:
+def geometric_mean(samples: Sequence[float], confidence: float = CONFIDENCE) -> Estimate:
     """With Student's t interval on the logs: noise in timings is a factor, not an amount."""
     logs = [math.log(sample) for sample in samples]
     centre = statistics.fmean(logs)
@@ -24,7 +24,7 @@ def geometric_mean(samples: Sequence[float]) -> Estimate:
 
     from scipy.special import stdtrit
 
-    quantile = float(stdtrit(len(logs) - 1, (1 + CONFIDENCE) / 2))
+    quantile = float(stdtrit(len(logs) - 1, (1 + confidence) / 2))
     half = quantile * statistics.stdev(logs) / math.sqrt(len(logs))
     return Estimate(math.exp(centre), math.exp(centre - half), math.exp(centre + half))
 

@@ -60,7 +60,7 @@ def summarize(case: Case) -> Summary:
     either = wall or ticks
     return Summary(
         case=case,
-        latency_ms=stats.geometric_mean(medians) if medians else None,
+        latency_ms=stats.geometric_mean(medians, case.confidence) if medians else None,
         cold_ms=statistics.median(each.passes_ms[0] for each in launches) if launches else None,
         layers_ms=_typical_layers(wall) if wall else None,
         layers_host_cpu_ms=_typical_layers(ticks) if ticks else None,

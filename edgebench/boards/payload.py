@@ -34,6 +34,11 @@ def onboard_file(name: str) -> bytes:
     return resources.files("edgebench.onboard").joinpath(name).read_bytes()
 
 
+def probe_files() -> dict[str, bytes]:
+    folder = resources.files("edgebench.onboard").joinpath("probe")
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+
+
 def agent_line(workdir: str | None) -> bytes:
     """The line that `BOOTSTRAP` reads. The agent runs from memory and leaves no file."""
     modules = json.dumps([(name, onboard_file(f"{name}.py").decode()) for name in _AGENT_MODULES])

@@ -7,7 +7,7 @@ from edgebench.boards import payload
 from edgebench.boards.facts import Facts
 from edgebench.boards.link import Link, RefusedError
 from edgebench.errors import BoardError, EdgebenchError, InputError, UnreachableError
-from edgebench.store.records import Caution
+from edgebench.store.base import Caution
 
 PASSWORD_VARIABLE = "EDGEBENCH_SUDO_PASSWORD"
 _TRIES = 3

@@ -10,6 +10,8 @@ import click
 if TYPE_CHECKING:
     from edgebench.boards.inventory import Inventory
     from edgebench.cli.terminal import Terminal
+    from edgebench.store.folder import RunFolder
+    from edgebench.store.records import Run
     from edgebench.store.store import Store
 
 GATE_TRIPPED = 1
@@ -46,3 +48,10 @@ class Context:
         from edgebench.places import expand
 
         return Inventory(expand(self.config) if self.config else default_path())
+
+    def runs(self, reference: str) -> list[tuple["RunFolder", "Run"]]:
+        """Those that `RUN[@BOARD][:KEY=VALUE,...]` means, each with only the cases picked."""
+        from edgebench.store import selection
+
+        name, wanted = selection.split(reference)
+        return [(each, selection.select(each.run(), wanted)) for each in self.store.find(name)]

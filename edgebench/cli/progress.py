@@ -10,7 +10,8 @@ from rich.text import Text
 from edgebench.cli.terminal import Terminal
 from edgebench.report.text import duration, figure, harmless
 from edgebench.store.job import Job, Step
-from edgebench.store.records import Case, Outcome
+from edgebench.store.outcome import Outcome
+from edgebench.store.records import Case
 from edgebench.sweep.estimate import TimeLeft
 
 

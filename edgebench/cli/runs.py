@@ -1,25 +1,12 @@
 """list, show and logs."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from edgebench.cli.context import Context, json_option
 
-if TYPE_CHECKING:
-    from edgebench.store.folder import RunFolder
-    from edgebench.store.records import Run
-
 DEFAULT_LAYERS = 5
-_RUN_HELP = """RUN is a label, an id or its start, a run's folder, or `latest`.
+RUN_HELP = """RUN is a label, an id or its start, a run's folder, or `latest`.
 RUN@BOARD picks a board, and RUN:KEY=VALUE,... picks cases, as in latest:OPENMP=1."""
-
-
-def _open(context: Context, reference: str) -> list[tuple["RunFolder", "Run"]]:
-    from edgebench.store import selection
-
-    name, wanted = selection.split(reference)
-    return [(folder, selection.select(folder.run(), wanted)) for folder in context.store.find(name)]
 
 
 @click.command("list")
@@ -40,7 +27,7 @@ def list_runs(context: Context, as_json: bool) -> None:
         )
 
 
-@click.command(epilog=_RUN_HELP)
+@click.command(epilog=RUN_HELP)
 @click.argument("reference", metavar="RUN")
 @click.option(
     "--layers",
@@ -54,7 +41,7 @@ def show(context: Context, reference: str, layers: int | None, as_json: bool) ->
     """Show a run: its cases ranked, and the slowest layers."""
     from edgebench.report import payloads, runs
 
-    found = [run for _, run in _open(context, reference)]
+    found = [run for _, run in context.runs(reference)]
     if as_json:
         each = list(map(payloads.of_run, found))
         context.terminal.json(each[0] if len(each) == 1 else {"runs": each})
@@ -64,7 +51,7 @@ def show(context: Context, reference: str, layers: int | None, as_json: bool) ->
         context.terminal.lines([*[""] * bool(number), *lines])
 
 
-@click.command(epilog=_RUN_HELP)
+@click.command(epilog=RUN_HELP)
 @click.argument("reference", metavar="RUN")
 @click.option("--failed", is_flag=True, help="Only the steps that failed.")
 @json_option
@@ -75,7 +62,7 @@ def logs(context: Context, reference: str, failed: bool, as_json: bool) -> None:
 
     entries = [
         entry
-        for folder, run in _open(context, reference)
+        for folder, run in context.runs(reference)
         for entry in report.entries(run, folder)
         if not (failed and entry["ok"])
     ]

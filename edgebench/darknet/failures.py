@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from edgebench.darknet.causes import KNOWN, SMALLER, SMALLER_BY_HAND
 from edgebench.darknet.output import streams
-from edgebench.store.records import Outcome, Problem
+from edgebench.store.base import Problem
+from edgebench.store.outcome import Outcome
 
 # darknet prints these and runs on, to end normally with passes that skipped a part of their work.
 DEVICE_ERROR_SIGNS = (

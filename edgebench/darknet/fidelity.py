@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from edgebench.darknet.forks import Fork
 from edgebench.darknet.network import Network
 from edgebench.darknet.output import PROBE_PREFIX
-from edgebench.store.records import Layer, Problem
+from edgebench.store.base import Problem
+from edgebench.store.records import Layer
 
 _SUBSTITUTIONS = {
     "Couldn't find activation function": (

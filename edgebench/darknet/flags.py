@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from edgebench.darknet.forks import FORKS, Darknet
 from edgebench.darknet.makefile import Makefile
 from edgebench.errors import InputError, suggestion
-from edgebench.store.records import Problem
+from edgebench.store.base import Problem
 
 OPENCL = "OPENCL"  # ours: no Makefile has it
 _SWITCHES = frozenset({OPENCL, *(switch for fork in FORKS for switch in fork.switches)})

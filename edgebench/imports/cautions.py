@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from edgebench.analysis.summary import summarize
 from edgebench.imports.grouping import Group
+from edgebench.store.base import Caution
 from edgebench.store.imported import Imported
-from edgebench.store.records import Case, Caution
+from edgebench.store.records import Case
 
 _Found = Iterator[tuple[str, str]]
 _MORE_PASSES = (

@@ -8,8 +8,8 @@ from typing import Literal
 from edgebench.boards import jetpack
 from edgebench.darknet.output.process import Process
 from edgebench.errors import InputError
+from edgebench.store.base import Caution
 from edgebench.store.conditions import Environment
-from edgebench.store.records import Caution
 
 Facts = dict[str, str]
 _NAMES = {

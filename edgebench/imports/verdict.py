@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from edgebench.darknet import failures
 from edgebench.darknet.output import streams
 from edgebench.darknet.output.process import Process
-from edgebench.store.records import Caution, Problem
+from edgebench.store.base import Caution, Problem
 
 _DEVICE_ERROR = re.compile(r"error: CL_\w+")
 _HARMLESS = "Cannot load image"  # if darknet goes on after it

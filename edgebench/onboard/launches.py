@@ -29,6 +29,13 @@ def command(kind: str, case: Json, counts: Json, probe: bool) -> Tuple[List[str]
     return ["./" + PROBE, CFG, WEIGHTS, str(total), str(layer_passes)], total
 
 
+def refusal(step: Json, case: Json, built: Json) -> Optional[Json]:
+    """The outcome of a step that this build has no program for."""
+    if not built["probe"] and not case["detector_test"]:
+        return {"ok": False, "no_timer": True}
+    return None
+
+
 def launch(
     workspace: Workspace,
     folder: JobFolder,
@@ -36,10 +43,10 @@ def launch(
     step: Json,
     case: Json,
     counts: Optional[Json],
-    probe: bool,
+    built: Json,
 ) -> Json:
     """Run one process of a case. `counts` is None for the trial that fits them."""
-    argv, expected = command(step["kind"], case, counts or _TRIAL, probe)
+    argv, expected = command(step["kind"], case, counts or _TRIAL, built["probe"])
     stdout, stderr = (folder.output(step["id"], stream) for stream in ("stdout", "stderr"))
     cwd = _prepare(workspace, folder, case)
     env = toolchain.environment()

@@ -9,12 +9,14 @@ import shutil
 import sys
 import time
 from pathlib import Path
-from typing import Dict, List, Set
+from typing import Dict, List, Set, Tuple
 
 from . import builds, disk, launches
 from .conditions import Conditions
 from .processes import CancelledError, Supervisor
 from .workspace import JobFolder, Json, Workspace
+
+_OPTIONAL = ("layers", "check")  # without these, the launches still give the latency
 
 
 class Runner:
@@ -27,7 +29,7 @@ class Runner:
         self._built: Dict[str, Json] = {}
         self._counts = {name: case["counts"] for name, case in self._job["cases"].items()}
         self._failed: Set[str] = set()
-        self._untimed: Set[str] = set()
+        self._given_up: Set[Tuple[str, str]] = set()
 
     def run(self) -> None:
         done = self._folder.outcomes()
@@ -50,9 +52,10 @@ class Runner:
             sys.exit("a build that had worked fails now: " + " | ".join(log.splitlines()[-3:]))
 
     def _learn(self, step: Json, outcome: Json) -> None:
-        if not outcome["ok"]:
-            # Without darknet's layer timer, the launches still give the latency.
-            (self._untimed if step["kind"] == "layers" else self._failed).add(step["target"])
+        if not outcome["ok"] and step["kind"] in _OPTIONAL:
+            self._given_up.add((step["kind"], step["target"]))
+        elif not outcome["ok"]:
+            self._failed.add(step["target"])
         elif step["kind"] == "build":
             self._built[step["target"]] = outcome
         elif step["kind"] == "trial":
@@ -80,15 +83,12 @@ class Runner:
     def _launch(self, step: Json) -> Json:
         name = step["target"]
         case = self._job["cases"][name]
-        given_up = self._failed | self._untimed if step["kind"] == "layers" else self._failed
-        if name in given_up or case["build"] in given_up:
+        if self._failed & {name, case["build"]} or (step["kind"], name) in self._given_up:
             return {"ok": False, "not_run": True}
-        probe = self._built[case["build"]]["probe"]
-        if not probe and not case["detector_test"]:
-            return {"ok": False, "no_timer": True}
+        built = self._built[case["build"]]
         places = self._workspace, self._folder, self._supervisor
-        return self.conditions.around(
-            step, case, lambda: launches.launch(*places, step, case, self._counts[name], probe)
+        return launches.refusal(step, case, built) or self.conditions.around(
+            step, case, lambda: launches.launch(*places, step, case, self._counts[name], built)
         )
 
 

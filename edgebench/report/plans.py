@@ -7,7 +7,9 @@ from edgebench.onboard import builds, launches, passes, system
 from edgebench.report import payloads, runs
 from edgebench.report.payloads import Json
 from edgebench.report.text import count
-from edgebench.store.job import BuildSpec, CaseSpec, Job
+from edgebench.store.builds import BuildSpec
+from edgebench.store.casespec import CaseSpec
+from edgebench.store.job import Job
 from edgebench.store.records import Run
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from edgebench.store.base import Record
 
@@ -111,3 +111,14 @@ class LaunchConditions(Record):
     peak_memory_used_mb: float | None = None
     throttling: tuple[str, ...] = ()
     under_voltage: bool = False
+
+
+def read_samples(text: str) -> list[Sample]:
+    """A line that a power cut tore is passed over."""
+    found = []
+    for line in text.splitlines():
+        try:
+            found.append(Sample.model_validate_json(line))
+        except ValidationError:
+            continue
+    return found

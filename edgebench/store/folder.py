@@ -16,8 +16,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from edgebench.errors import InputError
 from edgebench.onboard import disk
+from edgebench.store.conditions import Sample, read_samples
 from edgebench.store.job import Job
-from edgebench.store.records import FORMAT_VERSION, Case, Manifest, Outcome, Recipe, Run
+from edgebench.store.outcome import Outcome
+from edgebench.store.records import FORMAT_VERSION, Case, Manifest, Recipe, Run
 
 T = TypeVar("T")
 MANIFEST = "manifest.json"
@@ -88,13 +90,12 @@ class RunFolder:
             return self.path / "telemetry" / f"{step}.jsonl"
         return self.path / "logs" / f"{step}.{stream}.txt"
 
-    def results(self) -> list[StepResult]:
-        def log(step: str, stream: str) -> str:
-            path = self.log_path(step, stream)
-            return path.read_bytes().decode(errors="replace") if path.exists() else ""
+    def samples(self, step: str) -> list[Sample]:
+        return read_samples(self._log(step, "telemetry"))
 
+    def results(self) -> list[StepResult]:
         return [
-            StepResult(outcome, *(log(outcome.step, stream) for stream in _STREAMS))
+            StepResult(outcome, *(self._log(outcome.step, stream) for stream in _STREAMS))
             for outcome in self._load("steps.json", _OUTCOMES)
         ]
 
@@ -152,6 +153,10 @@ class RunFolder:
             yield alone
         finally:
             os.close(descriptor)
+
+    def _log(self, step: str, stream: str) -> str:
+        path = self.log_path(step, stream)
+        return path.read_bytes().decode(errors="replace") if path.exists() else ""
 
     def _bytes(self, name: str) -> bytes:
         try:

@@ -2,19 +2,10 @@
 
 from typing import Literal
 
-from edgebench.store.base import Record
+from edgebench.store.base import FileName, Record
+from edgebench.store.builds import BuildSpec
+from edgebench.store.casespec import CaseSpec
 from edgebench.store.conditions import State
-from edgebench.store.records import Counts, FileName
-
-
-class BuildSpec(Record):
-    key: FileName
-    name: str
-    source: FileName  # this and the other uploads are named by content
-    overlay: FileName
-    make: tuple[str, ...]
-    probe: bool
-    compilers: dict[str, str | None]  # each program's version
 
 
 class Setting(Record):
@@ -24,28 +15,9 @@ class Setting(Record):
     max_clocks: bool
 
 
-class CaseSpec(Record):
-    id: FileName
-    name: str
-    build: FileName
-    kit: FileName
-    weights: FileName
-    env: dict[str, str]
-    counts: Counts | None  # None until a trial has fitted them
-    warmup: int | None
-    timeout_s: float
-    native_layers: bool
-    detector_test: tuple[str, ...]  # darknet's arguments; empty where it cannot time the model
-    outputs_line: str
-    wrong_network_signs: tuple[str, ...]
-    device_error_signs: tuple[str, ...]
-    setting: int | None = None  # an index into the job's settings
-    cpus: tuple[int, ...] = ()
-
-
 class Step(Record):
     id: FileName
-    kind: Literal["build", "trial", "launch", "layers"]
+    kind: Literal["build", "trial", "check", "launch", "layers"]
     target: str  # a build's key or a case's id
     round: int = 0
 

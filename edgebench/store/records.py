@@ -5,18 +5,17 @@ FORMAT_VERSION and a migration.
 """
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AwareDatetime, Field, StringConstraints
+from pydantic import AwareDatetime, Field
 
 from edgebench.errors import InputError
-from edgebench.store.base import Record
+from edgebench.store.base import Caution, Counts, FileName, PassMs, Problem, Record, Sha256
+from edgebench.store.builds import Build, DeviceCosts
 from edgebench.store.conditions import (
     Controls,
     Environment,
     LaunchConditions,
-    Observed,
-    Refusal,
     TelemetrySource,
 )
 from edgebench.store.imported import Imported, Row, Shape, TickPass
@@ -26,24 +25,6 @@ UNNAMED_BOARD = "imported"  # of an import that was given no --board
 
 Timer = Literal["auto", "native", "probe"]
 RunStatus = Literal["running", "complete", "partial", "failed"]
-Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
-FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
-PassMs = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-
-
-class Problem(Record):
-    """Why a case failed or was skipped."""
-
-    code: str
-    cause: str
-    remedy: str
-
-
-class Caution(Record):
-    """A warning: the figures stand, but the reader should know this."""
-
-    code: str
-    message: str
 
 
 class Origin(Record):
@@ -84,14 +65,6 @@ class ModelRef(Record):
     weights: WeightsRef | None = None
 
 
-class Counts(Record):
-    """The passes of a launch, besides the cold one."""
-
-    warmup: int
-    passes: int
-    layer_passes: int
-
-
 class Recipe(Record):
     """All that it takes to repeat a sweep. Each `file` names one of the run's inputs."""
 
@@ -110,6 +83,8 @@ class Recipe(Record):
     timeout_s: float
     seed: int
     controls: Controls = Controls()
+    precision: float | None = None  # as a fraction; rounds are added until each case has it
+    budget_s: float | None = None
 
 
 class Layer(Row):
@@ -134,6 +109,7 @@ class Launch(Record):
     tick_passes: tuple[TickPass, ...] = ()
     peak_memory_kb: int | None = None
     conditions: LaunchConditions | None = None
+    device_costs: DeviceCosts | None = None
 
     @property
     def timed_ms(self) -> tuple[float, ...]:
@@ -143,14 +119,6 @@ class Launch(Record):
 class Weights(Record):
     generated: bool
     sha256: Sha256
-
-
-class Build(Record):
-    key: str
-    source_sha256: Sha256  # of the code that was compiled, after patches
-    compiler: str | None = None
-    cached: bool | None = None
-    program_sha256: Sha256 | None = None  # of the program that was timed
 
 
 class Case(Record):
@@ -175,6 +143,7 @@ class Case(Record):
     latency_source: Literal["probe", "darknet"] | None = None
     layer_timer: Literal["probe", "native", "host-ticks"] | None = None
     counts: Counts | None = None
+    confidence: float = 0.95  # of the t interval that is shown for its latency
     launches: tuple[Launch, ...] = ()
     layers: tuple[Layer, ...] = ()  # of a sweep; `table` serves imports too
     imported: Imported | None = None
@@ -183,33 +152,6 @@ class Case(Record):
     def table(self) -> tuple[Row, ...]:
         """The layers in order. An import's may have gaps, so go by each one's `index`."""
         return self.imported.rows if self.imported else self.layers
-
-
-class Outcome(Record):
-    """How one step ended, as the runner saw it."""
-
-    step: FileName
-    ok: bool
-    seconds: float
-    not_run: bool = False  # its build, or an earlier step of its case, had failed
-    no_timer: bool = False
-    os_error: str | None = None
-    exit_code: int | None = None
-    signal: str | None = None
-    stopped: Literal["timeout", "flood"] | None = None
-    oom_killed: bool | None = None
-    peak_memory_kb: int | None = None
-    # Of a build.
-    cached: bool = False
-    probe: bool = False
-    openmp: bool = False
-    program_sha256: Sha256 | None = None
-    # Of a case's step.
-    program: Literal["probe", "darknet"] | None = None
-    counts: Counts | None = None
-    pass_ms: float | None = None
-    refusal: Refusal | None = None
-    observed: Observed | None = None
 
 
 class LogRef(Record):

@@ -4,14 +4,13 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
-from edgebench.boards.payload import onboard_file
+from edgebench.boards.payload import probe_files
 from edgebench.darknet.cache import Cache
 from edgebench.darknet.flags import Configuration
 from edgebench.darknet.forks import Darknet
 from edgebench.darknet.tree import Tree
 from edgebench.onboard.toolchain import HOME
-from edgebench.store.job import BuildSpec
-from edgebench.store.records import Build
+from edgebench.store.builds import Build, BuildSpec
 from edgebench.sweep.target import Target
 
 _MAKEFILE = "edgebench/Makefile"
@@ -49,11 +48,9 @@ class BuildPlan:
             f"EDGEBENCH_LINKER = $({darknet.makefile.linker})\n"
             f"EDGEBENCH_DEFINES = {defines}\n"
         )
+        files = {f"edgebench/{name}": data for name, data in probe_files().items()}
         return Tree(
-            {
-                _MAKEFILE: makefile.encode("latin-1") + onboard_file("probe.mk"),
-                "edgebench/probe.c": onboard_file("probe.c"),
-            }
+            {_MAKEFILE: makefile.encode("latin-1") + files.pop("edgebench/probe.mk")} | files
         )
 
 

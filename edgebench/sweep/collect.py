@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 
 from edgebench.darknet import failures, fidelity, output
 from edgebench.darknet.output import Output, Pass
-from edgebench.store.conditions import Observed
+from edgebench.store.base import Counts, Problem
+from edgebench.store.casespec import CaseSpec
+from edgebench.store.conditions import Observed, read_samples
 from edgebench.store.folder import StepResult
-from edgebench.store.job import CaseSpec, Job, Step
-from edgebench.store.records import Case, Counts, Launch, LayerPass, Outcome, Problem
-from edgebench.sweep import cautions, controls, disturbances, telemetry
+from edgebench.store.job import Job, Step
+from edgebench.store.outcome import Outcome
+from edgebench.store.records import Case, Launch, LayerPass
+from edgebench.sweep import cautions, controls, disturbances, inspection, telemetry
 from edgebench.sweep.matrix import NOT_RUN
 
 
@@ -39,12 +42,11 @@ def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
 
     has_layers = any(launch.layer_passes for launch in seen.launches)
     devices = [each.device for each in seen.outputs if each.device]
-    built = seen.build.model_dump(include={"cached", "program_sha256"}) if seen.build else {}
     case = case.model_copy(
         update={
             "status": _status(error, seen),
             "error": error or (None if seen.launches else NOT_RUN),
-            "build": case.build and case.build.model_copy(update=built),
+            "build": case.build and inspection.completed(case.build, seen.build, seen.outputs),
             "device": devices[0] if devices else None,
             "latency_source": seen.program,
             "layer_timer": ("native" if spec.native_layers else "probe") if has_layers else None,
@@ -55,7 +57,8 @@ def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
     if case.status != "ok" or not seen.build:
         return case.model_copy(update={"warnings": ()})
     twin = _earlier_twin(spec.build, seen.build, job, results)
-    found = cautions.about(case, seen.build, seen.outputs, twin, seen.timer_error)
+    found = inspection.about(case, seen.build, seen.outputs, twin)
+    found += cautions.about(case, seen.outputs, seen.timer_error)
     found += tuple(disturbances.about(case, seen.observed, job.cool_to_c))
     return case.model_copy(update={"warnings": found})
 
@@ -104,10 +107,11 @@ def _take(
         conditions = None
         if outcome.observed:
             seen.observed.append(outcome.observed)
-            taken, warmup = telemetry.samples(result.telemetry), outcome.counts.warmup
+            taken, warmup = read_samples(result.telemetry), outcome.counts.warmup
             conditions = telemetry.reduce(outcome.observed, taken, result.stdout, warmup, spec.cpus)
         launch = Launch(
             conditions=conditions,
+            device_costs=parsed.device_costs,
             passes_ms=tuple(each.total_ms for each in parsed.passes),
             warmup=outcome.counts.warmup,
             layer_passes=_layer_passes(parsed.probe_layer_passes, case),

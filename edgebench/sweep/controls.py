@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from edgebench.boards.facts import Facts
 from edgebench.errors import InputError, suggestion
 from edgebench.onboard import system
+from edgebench.store.base import Problem
 from edgebench.store.conditions import Controls, Refusal
 from edgebench.store.job import Setting
-from edgebench.store.records import Case, Problem
+from edgebench.store.records import Case
 from edgebench.sweep.request import Request
 
 _CPU_SET = re.compile(r"big|little|[0-9]{1,3}(-[0-9]{1,3})?(\+[0-9]{1,3}(-[0-9]{1,3})?)*")

@@ -4,8 +4,9 @@ import math
 import statistics
 from collections.abc import Iterator, Sequence
 
+from edgebench.store.base import Caution
 from edgebench.store.conditions import Observed
-from edgebench.store.records import Case, Caution
+from edgebench.store.records import Case
 
 _SWAPPED_MB = 4
 _BUSY_CORES = 0.3

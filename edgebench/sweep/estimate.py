@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from edgebench.store.job import Job, Step
-from edgebench.store.records import Outcome
+from edgebench.store.outcome import Outcome
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,8 @@ class TimeLeft:
 
 def time_left(job: Job, outcomes: Sequence[Outcome], cached_builds: Collection[str]) -> TimeLeft:
     done = list(zip(job.steps, outcomes, strict=False))
-    failed = {step.target for step, outcome in done if not outcome.ok and step.kind != "layers"}
+    needed = [(step, outcome) for step, outcome in done if step.kind not in ("layers", "check")]
+    failed = {step.target for step, outcome in needed if not outcome.ok}
     last = {(step.kind, step.target): outcome for step, outcome in done if outcome.ok}
     compiled = [o.seconds for (kind, _), o in last.items() if kind == "build" and not o.cached]
 
@@ -34,6 +35,10 @@ def time_left(job: Job, outcomes: Sequence[Outcome], cached_builds: Collection[s
         if same := last.get((step.kind, step.target)):
             return same.seconds
         trial = last.get(("trial", step.target))
+        if step.kind == "check":
+            return trial.seconds if trial else None
+        if duration_s := job.cases[step.target].duration_s:
+            return duration_s
         if trial and trial.counts and trial.pass_ms:
             counts = trial.counts
             more = counts.warmup + counts.layer_passes - 1 + counts.passes * (step.kind == "launch")

@@ -10,7 +10,8 @@ from edgebench.darknet.tree import Tree
 from edgebench.dialog import Dialog
 from edgebench.errors import InputError
 from edgebench.onboard.toolchain import HOME
-from edgebench.store.records import Caution, Recipe, SourceRef
+from edgebench.store.base import Caution
+from edgebench.store.records import Recipe, SourceRef
 from edgebench.sweep import controls, models, variants
 from edgebench.sweep.inputs import Inputs, unique_name
 from edgebench.sweep.models import Model
@@ -94,6 +95,8 @@ def gather(request: Request, target: Target, supplier: Supplier, dialog: Dialog)
         timer=_or(request.timer, old.timer),
         timeout_s=_or(request.timeout_s, old.timeout_s),
         seed=_or(request.seed, old.seed),
+        precision=request.precision or (None if request.launches else old.precision),
+        budget_s=request.budget_s or (None if request.launches else old.budget_s),
         controls=controls.resolve(request, old.controls, target.facts),
     )
     return Materials(recipe, made.variants, tuple(found), inputs.files, made.warnings)

@@ -12,7 +12,8 @@ from edgebench.darknet.cfg import Cfg
 from edgebench.darknet.forks import Fork
 from edgebench.darknet.network import Network
 from edgebench.errors import InputError
-from edgebench.store.records import Case, Problem, Timer
+from edgebench.store.base import Problem
+from edgebench.store.records import Case, Timer
 from edgebench.sweep import controls, models
 from edgebench.sweep.builds import BuildPlan
 from edgebench.sweep.controls import Placement

@@ -1,6 +1,5 @@
 """The whole plan for one board: its cases, and the job that runs them."""
 
-import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,11 +10,14 @@ from edgebench.darknet import failures, fidelity, kit
 from edgebench.darknet.cache import Cache
 from edgebench.errors import InputError
 from edgebench.onboard import passes
+from edgebench.store.base import Caution, Counts
+from edgebench.store.builds import BuildSpec
+from edgebench.store.casespec import CaseSpec
 from edgebench.store.conditions import Environment, State
-from edgebench.store.job import BuildSpec, CaseSpec, Job, Step
-from edgebench.store.records import Case, Caution, Counts, Manifest, Recipe, Run
+from edgebench.store.job import Job
+from edgebench.store.records import Case, Manifest, Recipe, Run
 from edgebench.store.store import new_id
-from edgebench.sweep import builds, materials, matrix, preflight
+from edgebench.sweep import builds, materials, matrix, preflight, schedule
 from edgebench.sweep.matrix import Planned, Work
 from edgebench.sweep.models import WeightsMaker
 from edgebench.sweep.request import Request
@@ -135,30 +137,13 @@ class _JobWriter:
         return Counts(**passes.counts(timed, min(timed, 1) if warmup is None else warmup))
 
     def job(self, run_id: str) -> Job:
-        """Builds first. Then rounds in shuffled order, so that heat falls on all cases alike."""
-        steps = [
-            Step(id=f"build{number}", kind="build", target=key)
-            for number, key in enumerate(self._builds, 1)
-        ]
-        cases = list(self._cases.values())
-        steps += [
-            Step(id=f"{c.id}-trial", kind="trial", target=c.id) for c in cases if not c.counts
-        ]
-        order = random.Random(self._recipe.seed)
-        for number in range(1, self._recipe.launches + 1):
-            for case in sorted(cases, key=lambda _: order.random()):
-                steps += [
-                    Step(id=f"{case.id}-{kind}{number}", kind=kind, target=case.id, round=number)
-                    for kind in ("launch", "layers")
-                    if kind == "launch" or case.native_layers
-                ]
         runner = self._cache.add_bytes(payload.runner_zip(), ".pyz")
-        return Job(
+        job = Job(
             id=run_id,
             runner=runner,
             builds=self._builds,
             cases=self._cases,
-            steps=tuple(steps),
+            steps=(),
             settings=tuple(self._settings),
             cool_to_c=self._recipe.controls.cool_to_c,
             cool_timeout_s=self._recipe.controls.cool_timeout_s,
@@ -166,6 +151,7 @@ class _JobWriter:
             if (facts := self._target.facts)
             else State(),
         )
+        return schedule.with_steps(job, self._recipe)
 
 
 def _identity(case: Case) -> str:

@@ -8,7 +8,7 @@ from functools import cache
 from edgebench.boards.checks import CUDA_FOLDERS, INSTALL
 from edgebench.darknet.flags import OPENCL
 from edgebench.errors import BoardError
-from edgebench.store.records import Problem
+from edgebench.store.base import Problem
 from edgebench.sweep.builds import BuildPlan
 from edgebench.sweep.matrix import Planned, Work
 from edgebench.sweep.target import Target

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from edgebench.store.base import Caution
 from edgebench.store.conditions import State
 from edgebench.store.folder import RunFolder, StepResult
 from edgebench.store.job import Step
-from edgebench.store.records import Case, Caution, Outcome, RunStatus
+from edgebench.store.outcome import Outcome
+from edgebench.store.records import Case, RunStatus
 from edgebench.sweep import collect
 
 

@@ -31,6 +31,8 @@ class Request:
     timer: Timer | None = None
     timeout_s: float | None = None
     seed: int | None = None
+    precision: float | None = None
+    budget_s: float | None = None
     label: str | None = None
     like: RunFolder | None = None
     dry_run: bool = False

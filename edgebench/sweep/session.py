@@ -13,7 +13,8 @@ from edgebench.onboard import disk
 from edgebench.store.conditions import State
 from edgebench.store.folder import RunFolder, StepResult
 from edgebench.store.job import Job, Step
-from edgebench.store.records import Case, Outcome
+from edgebench.store.outcome import Outcome
+from edgebench.store.records import Case
 from edgebench.sweep import estimate
 from edgebench.sweep.estimate import TimeLeft
 from edgebench.sweep.recorder import Recorder
@@ -42,7 +43,7 @@ def upload(job: Job, link: Link, cache: Cache, dialog: Dialog) -> None:
     built = link.call("built", builds=list(job.builds))
     blobs = [job.runner]
     blobs += [b for s in job.builds.values() if s.key not in built for b in (s.source, s.overlay)]
-    blobs += [blob for case in job.cases.values() for blob in (case.kit, case.weights)]
+    blobs += [blob for case in job.cases.values() for blob in case.blobs]
     paths = [cache.path(blob) for blob in link.call("missing", blobs=sorted(set(blobs)))]
     if not all(path.is_file() for path in paths):
         raise InputError(

@@ -4,22 +4,9 @@ import re
 import statistics
 from collections.abc import Iterable, Sequence
 
-from pydantic import ValidationError
-
 from edgebench.darknet.output import PROBE_PREFIX
 from edgebench.onboard import system
 from edgebench.store.conditions import LaunchConditions, Observed, Sample
-
-
-def samples(text: str) -> list[Sample]:
-    """A line that a power cut tore is passed over."""
-    found = []
-    for line in text.splitlines():
-        try:
-            found.append(Sample.model_validate_json(line))
-        except ValidationError:
-            continue
-    return found
 
 
 def reduce(

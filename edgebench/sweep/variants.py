@@ -10,7 +10,8 @@ from edgebench.darknet import forks, patches
 from edgebench.darknet.forks import Darknet
 from edgebench.darknet.tree import Tree
 from edgebench.errors import InputError
-from edgebench.store.records import Caution, PatchRef, SourceRef
+from edgebench.store.base import Caution
+from edgebench.store.records import PatchRef, SourceRef
 from edgebench.sweep.inputs import Inputs, unique_name
 
 _COMMANDS = re.compile(r"^examples/|^src/(darknet|detector|classifier|demo)\.c$")

@@ -3,7 +3,8 @@
 import pytest
 from pytest import approx
 
-from edgebench.store.records import Caution, Weights
+from edgebench.store.base import Caution
+from edgebench.store.records import Weights
 from tests.support.runs import JITTER, case, store
 from tests.support.tools import SHARED, needs_shared
 

@@ -3,10 +3,12 @@
 import itertools
 from datetime import UTC, datetime
 
+from edgebench.store.base import Problem
+from edgebench.store.builds import Build
 from edgebench.store.conditions import Environment, LaunchConditions, State
 from edgebench.store.folder import RunFolder
 from edgebench.store.job import Job
-from edgebench.store.records import Build, Case, Launch, Layer, LayerPass, Manifest, Problem, Run
+from edgebench.store.records import Case, Launch, Layer, LayerPass, Manifest, Run
 from tests.support.tools import PROJECT
 
 RECIPE = RunFolder(PROJECT / "tests/data/format1/run").run().recipe

@@ -1,4 +1,4 @@
-from edgebench.store.conditions import Observed, Sample, State
+from edgebench.store.conditions import Observed, Sample, State, read_samples
 from edgebench.sweep import disturbances, telemetry
 from tests.analysis.test_summary import case, launch
 
@@ -31,7 +31,7 @@ def test_no_power_without_the_probe_or_a_timed_sample_or_from_two_kinds():
 
 
 def test_a_torn_line():
-    assert len(telemetry.samples('{"t_s": 1, "source": "sysfs"}\n{"t_s": 2, "sou')) == 1
+    assert len(read_samples('{"t_s": 1, "source": "sysfs"}\n{"t_s": 2, "sou')) == 1
 
 
 def test_noisy():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from edgebench.darknet.output.reader import read
 from edgebench.darknet.output.timings import Pass
+from edgebench.store.builds import DeviceCosts
 
 __all__ = ["PROBE_PREFIX", "Output", "Pass", "parse", "read"]
 
@@ -22,6 +23,8 @@ class Output:
     half_active: bool | None
     output_finite: bool
     peak_memory_kb: int | None
+    reports: dict[str, list[str]]  # every line of the probe, by its first word
+    device_costs: DeviceCosts | None = None
 
 
 def parse(stdout: str, stderr: str) -> Output:
@@ -47,4 +50,5 @@ def parse(stdout: str, stderr: str) -> Output:
         half_active=banner["half_active"] == "1" if "half_active" in banner else None,
         output_finite=math.isfinite(float(report("mean_output") or 0)),
         peak_memory_kb=int(report("peak_memory_kb") or 0) or None,
+        reports=reports,
     )

@@ -1,0 +1,36 @@
+"""The stored record of a finished step."""
+
+from typing import Literal
+
+from edgebench.store.base import Counts, FileName, Record, Sha256
+from edgebench.store.builds import BuildFacts
+from edgebench.store.conditions import Observed, Refusal
+
+
+class Outcome(Record):
+    """How one step ended, as the runner saw it."""
+
+    step: FileName
+    ok: bool
+    seconds: float
+    not_run: bool = False  # its build, or an earlier step of its case, had failed
+    no_timer: bool = False
+    os_error: str | None = None
+    exit_code: int | None = None
+    signal: str | None = None
+    stopped: Literal["timeout", "flood"] | None = None
+    cut_short: bool = False  # of a soak that was cancelled or lost its board, and stands
+    oom_killed: bool | None = None
+    peak_memory_kb: int | None = None
+    # Of a build.
+    cached: bool = False
+    probe: bool = False
+    openmp: bool = False
+    program_sha256: Sha256 | None = None
+    facts: BuildFacts | None = None
+    # Of a case's step.
+    program: Literal["probe", "darknet"] | None = None
+    counts: Counts | None = None
+    pass_ms: float | None = None
+    refusal: Refusal | None = None
+    observed: Observed | None = None
