@@ -27,4 +27,23 @@ static inline void *zeroed(size_t count, size_t size)
     return memory;
 }
 
+/* A figure of /proc/self/status, or 0 where there is none. */
+static inline long status_kb(const char *name)
+{
+    char line[256];
+    long kb = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+    if (!status) return 0;
+    while (fgets(line, sizeof line, status))
+        if (strncmp(line, name, strlen(name)) == 0) kb = atol(line + strlen(name));
+    fclose(status);
+    return kb;
+}
+
+/* The figure that wait() gives the runner also counts the runner's own memory before exec. */
+static inline void report_peak_memory(void)
+{
+    printf(REPORT "peak_memory_kb %ld\n", status_kb("VmHWM:"));
+}
+
 #endif

@@ -1,12 +1,16 @@
 /* Times darknet's forward pass, whole and layer by layer, without changing darknet.
  *
  *     edgebench-probe CFG WEIGHTS PASSES LAYER_PASSES
+ *     edgebench-probe CFG WEIGHTS soak SECONDS WINDOW_SECONDS
+ *     edgebench-probe CFG WEIGHTS check INPUT
  *
  * It is compiled with the defines, and linked with the objects and flags, of the build that it
  * measures.
  */
 #include "fork.h"
 #include "timers.h"
+#include "digest.h"
+#include "soak.h"
 
 static void report_mean_output(void)
 {
@@ -17,31 +21,31 @@ static void report_mean_output(void)
     printf(REPORT "mean_output %.9g\n", sum / count);
 }
 
-/* The figure that wait() gives the runner also counts the runner's own memory before exec. */
-static void report_peak_memory(void)
+static void launch(float *input, int passes, int layer_passes)
 {
-    char line[256];
-    FILE *status = fopen("/proc/self/status", "r");
-    if (!status) return;
-    while (fgets(line, sizeof line, status))
-        if (strncmp(line, "VmHWM:", 6) == 0) printf(REPORT "peak_memory_kb %ld\n", atol(line + 6));
-    fclose(status);
+    int pass;
+    for (pass = 0; pass < passes; ++pass) report_pass(time_pass(input));
+    for (pass = 0; pass < layer_passes && report_layer_pass(input); ++pass) continue;
+    report_mean_output();
+    report_peak_memory();
+    fork_report(input, layer_passes);
 }
 
 int main(int argc, char **argv)
 {
-    float *input;
-    int pass;
-    if (argc != 5) {
-        fprintf(stderr, "usage: %s CFG WEIGHTS PASSES LAYER_PASSES\n", argv[0]);
+    int soaks = argc > 3 && strcmp(argv[3], "soak") == 0;
+    if (argc != 5 + soaks) {
+        fprintf(stderr, "%s: wrong number of arguments\n", argv[0]);
         return 2;
     }
     fork_load(argv[1], argv[2]);
-    input = make_noise();
-    for (pass = 0; pass < atoi(argv[3]); ++pass) report_pass(time_pass(input));
-    for (pass = 0; pass < atoi(argv[4]) && report_layer_pass(input); ++pass) continue;
-    report_mean_output();
-    report_peak_memory();
-    fork_report(input, atoi(argv[4]));
+    if (soaks) {
+        soak(make_noise(), 1e3 * atof(argv[4]), 1e3 * atof(argv[5]));
+        report_peak_memory();
+    } else if (strcmp(argv[3], "check") == 0) {
+        report_digests(argv[4]);
+    } else {
+        launch(make_noise(), atoi(argv[3]), atoi(argv[4]));
+    }
     return 0;
 }
