@@ -14,6 +14,7 @@ from .workspace import Json, Workspace
 
 DARKNET = "edgebench-darknet"
 PROBE = "edgebench-probe"
+FRAMES = "edgebench-frames"
 _SILENCE_S = 3600  # nvcc can think for many minutes about one file
 _LIMIT_S = 6 * 3600
 _PASSING_TROUBLE = re.compile(rb"Killed|memory exhausted|out of memory|No space left")
@@ -39,7 +40,9 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
         probe = False
         if spec["probe"]:
             probe = _make(supervisor, [*spec["make"], PROBE], tree, log)["exit_code"] == 0
-        for program in [DARKNET, PROBE] if probe else [DARKNET]:
+        frames = probe and (tree / "edgebench" / "frames.c").exists()
+        frames = frames and _make(supervisor, [*spec["make"], FRAMES], tree, log)["exit_code"] == 0
+        for program in [DARKNET, *[PROBE] * probe, *[FRAMES] * frames]:
             (tree / program).replace(home / program)
             disk.sync(home / program)
     finally:
@@ -49,12 +52,13 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
     result = {
         "ok": True,
         "probe": probe,
+        "facts": {"frames": frames},
         "openmp": b"GOMP_" in binary or b"__kmpc_" in binary,
         "program_sha256": disk.sha256(home / (PROBE if probe else DARKNET)),
     }
     text = log.read_bytes()
     disk.write(home / "log.txt", text)
-    if probe or not _PASSING_TROUBLE.search(text):  # else the probe deserves another try
+    if frames or not _PASSING_TROUBLE.search(text):  # else what failed deserves another try
         disk.write(stamp, json.dumps(result).encode())
     return result
 

@@ -29,6 +29,15 @@ static network *net;
 static forward_function *real_forward;
 static void (*before_layer)(int), (*after_layer)(int);
 
+#ifdef ON_OPENCL
+static void check_opencl(cl_int status, const char *call)
+{
+    if (status == CL_SUCCESS) return;
+    fprintf(stderr, "OpenCL error %d from %s\n", (int)status, call);
+    exit(1);
+}
+#endif
+
 /* A device that has failed returns at once. That must not pass for a fast one. */
 static void fork_wait(void)
 {
@@ -39,11 +48,7 @@ static void fork_wait(void)
         exit(1);
     }
 #elif defined(ON_OPENCL)
-    cl_int status = clFinish(opencl_queues[opencl_device_id_t]);
-    if (status != CL_SUCCESS) {
-        fprintf(stderr, "OpenCL error %d from clFinish\n", (int)status);
-        exit(1);
-    }
+    check_opencl(clFinish(opencl_queues[opencl_device_id_t]), "clFinish");
 #endif
 }
 
@@ -161,10 +166,37 @@ static void fork_watch(void (*before)(int), void (*after)(int))
     for (i = 0; i < net->n; ++i) net->layers[i].FORWARD = after ? watched_forward : real_forward[i];
 }
 
+#ifdef GPU
+/* Into a buffer of ours, so that reading a layer changes nothing that darknet goes on to use. */
+static const float *copy_from_device(layer *l)
+{
+    static float *copy;
+    free(copy);
+    copy = (float *)zeroed(l->outputs, sizeof *copy);
+    fork_wait();
+#ifdef ON_CUDA
+    if (!l->output_gpu) return NULL;
+    cuda_pull_array(l->output_gpu, copy, l->outputs);
+#else
+    if (!l->output_gpu.mem) return NULL;
+    check_opencl(clEnqueueReadBuffer(opencl_queues[opencl_device_id_t], l->output_gpu.mem, CL_TRUE,
+                                     0, l->outputs * sizeof *copy, copy, 0, NULL, NULL),
+                 "clEnqueueReadBuffer");
+#endif
+    fork_wait();
+    return copy;
+}
+#endif
+
 static const float *fork_output(int index, size_t *count)
 {
     layer *l = &net->layers[index];
     *count = l->outputs;
+    if (l->type == COST || l->outputs <= 0) return NULL; /* a cost is computed in training only */
+#ifdef GPU
+    /* AlexeyAB finishes a region layer on the CPU, and the others copy theirs back at once. */
+    if (l->type != REGION) return copy_from_device(l);
+#endif
     return l->output;
 }
 

@@ -22,7 +22,8 @@ static void fork_predict(float *input);
 static void fork_wait(void);
 /* From now on each pass calls these around every layer. Null for both ends that. */
 static void fork_watch(void (*before)(int index), void (*after)(int index));
-/* From `after`, or once a pass has ended. The values hold until the next call. */
+/* From `after`, or once a pass has ended. The values hold until the next call. Null for a layer
+ * with no output to read. */
 static const float *fork_output(int index, size_t *count);
 /* Ends a launch's timed work: reports whatever else the fork can tell. */
 static void fork_report(float *input, int passes);

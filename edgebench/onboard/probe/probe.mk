@@ -6,10 +6,11 @@ EDGEBENCH_OBJECTS = $(filter-out darknet.o %/darknet.o,$(OBJS))
 edgebench-darknet: $(or $(EXEC),darknet)
 	cp $< $@
 
-edgebench-probe: edgebench/probe.o $(EDGEBENCH_OBJECTS)
+edgebench-probe edgebench-frames: edgebench-%: edgebench/%.o $(EDGEBENCH_OBJECTS)
 	$(EDGEBENCH_LINKER) $(COMMON) $(CFLAGS) $^ -o $@ $(LDFLAGS)
 
-edgebench/probe.o: edgebench/probe.c
+edgebench/frames.o: EDGEBENCH_DEFINES += -DEB_FRAMES
+edgebench/probe.o edgebench/frames.o: %.o: %.c
 	$(CC) $(COMMON) $(CFLAGS) -Isrc $(EDGEBENCH_DEFINES) -c $< -o $@
 
 # The Makefiles leave this folder to their `all` target, which also builds libraries.

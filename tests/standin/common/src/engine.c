@@ -101,3 +101,11 @@ void do_layer(int index)
     queued_ms += planted_ms[index] * factor;
     if (gpu_index < 0) drain_device();
 }
+
+/* Values that vary by layer and by place. STANDIN_WRONG_LAYER doubles them from that layer on. */
+void compute(int index, float *output, int count)
+{
+    const char *wrong = getenv("STANDIN_WRONG_LAYER");
+    float gain = wrong && *wrong && index >= atoi(wrong) ? 2 : 1;
+    for (int i = 0; i < count; ++i) output[i] = gain * ((i * 7 + index * 3) % 11 - 4) / 8;
+}

@@ -1,7 +1,7 @@
 #pragma once
 
 #define LAYERS 4
-enum { CONVOLUTIONAL, MAXPOOL, YOLO, COST };
+enum { CONVOLUTIONAL, MAXPOOL, YOLO, REGION, COST };
 
 extern int gpu_index;
 extern const double planted_ms[LAYERS];
@@ -9,5 +9,6 @@ extern const double planted_ms[LAYERS];
 void read_size(const char *cfg, int *w, int *h, int outputs[LAYERS]);
 void begin_pass(void);
 void do_layer(int index);
+void compute(int index, float *output, int count);
 void drain_device(void);
 double clock_ms(void);

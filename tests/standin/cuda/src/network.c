@@ -1,5 +1,6 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "parser.h"
 
@@ -18,7 +19,16 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *device, int index)
     return cudaSuccess;
 }
 
-static void forward(layer l, network_state state) { do_layer(state.index); }
+void cuda_pull_array(float *on_device, float *values, size_t count)
+{
+    memcpy(values, on_device, count * sizeof *values);
+}
+
+static void forward(layer l, network_state state)
+{
+    compute(state.index, gpu_index >= 0 ? l.output_gpu : l.output, l.outputs);
+    do_layer(state.index);
+}
 
 network parse_network_cfg_custom(char *filename, int batch, int time_steps)
 {
@@ -32,6 +42,7 @@ network parse_network_cfg_custom(char *filename, int batch, int time_steps)
     for (int i = 0; i < LAYERS; ++i) {
         net.layers[i].outputs = outputs[i];
         net.layers[i].output = calloc(outputs[i], sizeof(float));
+        net.layers[i].output_gpu = calloc(outputs[i], sizeof(float));
         net.layers[i].forward = net.layers[i].forward_gpu = forward;
     }
     return net;

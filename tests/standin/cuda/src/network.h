@@ -1,10 +1,12 @@
 #pragma once
+#include <stddef.h>
+
 #include "engine.h"
 
 typedef struct { int index; } network_state;
 typedef struct layer {
     int type, outputs;
-    float *output;
+    float *output, *output_gpu;
 #ifdef CUDNN /* a probe compiled with other defines than the build would misread what follows */
     char descriptors[40];
 #endif
@@ -18,6 +20,7 @@ float *network_predict(network net, float *input);
 typedef enum { cudaSuccess } cudaError_t;
 struct cudaDeviceProp { const char *name; int major, minor; };
 void cuda_set_device(int index);
+void cuda_pull_array(float *on_device, float *values, size_t count);
 cudaError_t cudaDeviceSynchronize(void);
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *device, int index);
 const char *cudaGetErrorString(cudaError_t status);

@@ -1,5 +1,6 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "darknet.h"
 
@@ -27,7 +28,19 @@ cl_int clGetDeviceInfo(int device, int what, size_t size, void *value, size_t *u
     return CL_SUCCESS;
 }
 
-static void forward(layer l, network net) { do_layer(net.index); }
+cl_int clEnqueueReadBuffer(int queue, float *buffer, int blocking, size_t offset, size_t size,
+                           void *values, int waits, const void *events, void *event)
+{
+    drain_device();
+    memcpy(values, buffer, size);
+    return CL_SUCCESS;
+}
+
+static void forward(layer l, network net)
+{
+    compute(net.index, gpu_index >= 0 ? l.output_gpu.mem : l.output, l.outputs);
+    do_layer(net.index);
+}
 
 network *parse_network_cfg(char *filename)
 {
@@ -35,8 +48,11 @@ network *parse_network_cfg(char *filename)
     static network net = {LAYERS, 0, 0, 3, 0, layers};
     int outputs[LAYERS];
     read_size(filename, &net.w, &net.h, outputs);
-    for (int i = 0; i < LAYERS; ++i)
-        layers[i] = (layer){0, outputs[i], calloc(outputs[i], sizeof(float)), forward, forward};
+    for (int i = 0; i < LAYERS; ++i) {
+        float *on_host = calloc(outputs[i], sizeof(float));
+        cl_mem_ext on_device = {calloc(outputs[i], sizeof(float))};
+        layers[i] = (layer){0, outputs[i], on_host, on_device, forward, forward};
+    }
     return &net;
 }
 
