@@ -1,13 +1,20 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import importlib
+import importlib.util
 from pathlib import Path
 from typing import Any
 
 import click
 
-from edgebench.cli import boards, compare, doctor, imports, runs, sweeps
 from edgebench.cli.context import INTERRUPTED, Context
 from edgebench.errors import EdgebenchError
+
+# Every command that one of these modules defines is added, unless it belongs to a group.
+_MODULES = (
+    *("boards", "doctor", "sweeps", "workloads", "imports"),
+    *("runs", "compare", "publish", "export"),
+)
 
 
 class _Group(click.Group):
@@ -46,7 +53,15 @@ def main(ctx: click.Context, results: Path, config: Path | None) -> None:
     ctx.obj = Context(results, config)
 
 
-for command in (boards.board, doctor.doctor, sweeps.sweep, sweeps.resume, sweeps.cancel):
-    main.add_command(command)
-for command in (imports.import_logs, runs.list_runs, runs.show, runs.logs, compare.compare):
-    main.add_command(command)
+def _commands(module_name: str) -> list[click.Command]:
+    if importlib.util.find_spec(module_name) is None:
+        return []
+    values = vars(importlib.import_module(module_name)).values()
+    commands = [each for each in values if isinstance(each, click.Command)]
+    groups = [each for each in commands if isinstance(each, click.Group)]
+    return [each for each in commands if not any(each in g.commands.values() for g in groups)]
+
+
+for _name in _MODULES:
+    for _command in _commands(f"{__name__}.{_name}"):
+        main.add_command(_command)
