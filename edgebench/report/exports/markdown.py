@@ -1,0 +1,177 @@
+"""Runs as Markdown, for a README or a forum."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from edgebench.analysis import conditions, effects
+from edgebench.analysis.comparison import samples
+from edgebench.analysis.stats import Estimate
+from edgebench.analysis.summary import Summary, ranked
+from edgebench.analysis.verdicts import STRONG_FROM_LAUNCHES
+from edgebench.report import privacy, tables
+from edgebench.report.document import Section, as_markdown
+from edgebench.report.exports.published import published
+from edgebench.report.runs import _short_name as short_name
+from edgebench.report.runs import describe_setting
+from edgebench.report.text import NOTHING, figure, harmless
+from edgebench.report.words import layer_kind, times
+from edgebench.store.base import Caution
+from edgebench.store.records import Case, Run
+
+_LAYERS = 5
+
+
+def render(runs: tables.Runs) -> str:
+    pairs = zip(runs, published(runs), strict=True)
+    return "\n".join(_text(list(_sections(stored, run))) for (_, stored), (_, run) in pairs)
+
+
+def render_table(table: str, runs: tables.Runs) -> str:
+    """A page has no room for columns that are empty."""
+    found = tables.build(table, published(runs))
+    rows = [dict(zip(found.names, map(_cell, row), strict=True)) for row in found.rows]
+    texts = [column.name for column in found.columns if column.kind == "text"]
+    return _text([_table(table.capitalize(), rows, texts)])
+
+
+def _cell(cell: tables.Cell) -> str:
+    if isinstance(cell, datetime):
+        return _date(cell)
+    if isinstance(cell, float):
+        return f"{cell:.6g}"
+    return NOTHING if cell is None else str(cell)
+
+
+def _date(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _text(sections: Sequence[Section]) -> str:
+    return "".join(harmless(line) + "\n" for line in as_markdown(sections))
+
+
+def _table(title: str, rows: Sequence[dict[str, str]], texts: Sequence[str]) -> Section:
+    """Of the columns that have data. `texts` go to the left."""
+    if not rows:
+        return Section(title, items=["There are no rows."])
+    names = [name for name in rows[0] if any(row[name] != NOTHING for row in rows)]
+    align = "".join("<" if name in texts else ">" for name in names)
+    return Section(title, [names, *([row[name] for name in names] for row in rows)], align)
+
+
+def _sections(stored: Run, run: Run) -> Iterator[Section]:
+    manifest = run.manifest
+    done = "imported" if manifest.kind == "import" else "started"
+    facts = [f"run: {manifest.id}, {manifest.status}, {done} {_date(manifest.started_at)}"]
+    facts += [re.sub(r" {2,}", ": ", line, count=1) for line in describe_setting(run)]
+    if manifest.status in ("partial", "running"):
+        facts.append("This run is not finished, so cases and launches may be missing.")
+    yield Section(f"{manifest.label or manifest.id} on {manifest.board}", items=facts)
+    typed = {case.id: case for case in stored.cases}
+    for group in ranked(run.cases):
+        yield _ranking(group)
+        yield from _effects(stored, [typed[each.case.id] for each in group])
+        yield from _slowest_layers(next((each for each in group if each.layers_ms), group[0]))
+    yield from _remarks(run)
+
+
+def _interval(found: Estimate | None) -> str:
+    return f"{figure(found.low)} - {figure(found.high)}" if found and found.low else NOTHING
+
+
+def _ranking(group: Sequence[Summary]) -> Section:
+    first = group[0]
+    network = " ".join(filter(None, [first.case.model or "unnamed model", first.case.size]))
+    title = network + (f", {figure(first.bflops)} BFLOPs" if first.bflops else "")
+    fastest = first.latency_ms if group[1:] and group[1].latency_ms else None
+    rows = [_figures(each, fastest) for each in group]
+    return replace(_table(title, rows, ["case", "warnings"]), items=list(_notes(group)))
+
+
+def _figures(summary: Summary, fastest: Estimate | None) -> dict[str, str]:
+    case, latency = summary.case, summary.latency_ms
+    seen = conditions.summarize(case)
+    return {
+        "case": short_name(case),
+        "latency ms": figure(latency.value if latency else None),
+        "95% interval": _interval(latency),
+        "vs fastest": times(latency.value / fastest.value) if latency and fastest else NOTHING,
+        "FPS": figure(summary.fps),
+        "cold ms": figure(summary.cold_ms),
+        "demo FPS": figure(summary.throughput_fps),
+        "peak MB": figure(summary.peak_memory_mb),
+        "watts": figure(seen.power_w),
+        "mJ/inference": figure(seen.energy_mj.value if seen.energy_mj else None),
+        "peak °C": figure(seen.peak_temp_c),
+        "launches": str(len(case.launches) or NOTHING),
+        "warnings": ", ".join(each.code for each in case.warnings) or NOTHING,
+    }
+
+
+def _notes(group: Sequence[Summary]) -> Iterator[str]:
+    cases = [each.case for each in group]
+    top = [short_name(case) for case in effects.contenders(cases)]
+    launches = [n for case in cases if (n := len(samples(case, "warm")))]
+    if len(top) > 1:
+        yield f"No case is shown to be the best. These cannot be told apart: {'; '.join(top)}."
+    elif len(launches) > 1:
+        weak = min(launches) < STRONG_FROM_LAUNCHES
+        yield f"Best: {top[0]}." + " With so few launches, that is a weak verdict." * weak
+    if any(each.cold_ms and not each.latency_ms for each in group):
+        yield (
+            "A case with only cold passes has no latency. A cold pass includes set-up, so its "
+            "place in this table says little."
+        )
+    if any(conditions.summarize(case).power_basis == "rails" for case in cases):
+        yield "Power is a sum of rails: this board has no sensor at its input."
+
+
+def _effects(run: Run, cases: Sequence[Case]) -> Iterator[Section]:
+    rows = [
+        {
+            "change": privacy.public(f"{each.axis}={each.before} to {each.axis}={each.after}")
+            + (f" (and {', '.join(each.along)})" if each.along else ""),
+            "time": times(each.change.ratio),
+            "interval": " - ".join(map(figure, each.change.interval or ())) or NOTHING,
+            "verdict": each.change.verdict,
+        }
+        for each in effects.effects(run, cases)
+    ]
+    if rows:
+        yield _table("Effects, all else held", rows, ["change", "verdict"])
+
+
+def _slowest_layers(summary: Summary) -> Iterator[Section]:
+    if not (layers_ms := summary.layers_ms) or not any(layers_ms) or not summary.case.table:
+        return
+    rows = [
+        {
+            "layer": str(layer.index),
+            "type": layer_kind(layer),
+            "output": "x".join(map(str, layer.output or ())) or NOTHING,
+            "ms": figure(layers_ms[layer.index]),
+            "share": f"{layers_ms[layer.index] / sum(layers_ms):.1%}",
+        }
+        for layer in sorted(summary.case.table, key=lambda row: -layers_ms[row.index])[:_LAYERS]
+    ]
+    cold = ", in the cold pass" if summary.layer_basis == "cold" else ""
+    yield _table(f"Slowest layers of {short_name(summary.case)}{cold}", rows, ["type", "output"])
+
+
+def _remarks(run: Run) -> Iterator[Section]:
+    problems = [
+        {"case": case.name, "status": case.status, "cause": case.error.cause}
+        for case in run.cases
+        if case.error
+    ]
+    if problems:
+        yield _table("Cases without figures", problems, list(problems[0]))
+    subjects: dict[Caution, list[str]] = {each: ["this run"] for each in run.manifest.warnings}
+    for case in run.cases:
+        for each in case.warnings:
+            subjects.setdefault(each, []).append(case.name)
+    if subjects:
+        items = [f"{w.code} ({'; '.join(names)}): {w.message}" for w, names in subjects.items()]
+        yield Section("Warnings", items=items)

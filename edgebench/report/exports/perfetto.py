@@ -1,0 +1,212 @@
+"""A trace in the JSON of Chrome's trace events, which Perfetto opens.
+
+Every length in it was measured, but not every place. So a run has one group of tracks on the
+board's clock, and others that are laid end to end. A group's name and a slice's category say which.
+"""
+
+import itertools
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from edgebench.analysis.summary import summarize
+from edgebench.report import boardtime, privacy
+from edgebench.report.boardtime import Process
+from edgebench.report.exports.published import published
+from edgebench.report.tables import Runs
+from edgebench.report.words import layer_kind
+from edgebench.store.conditions import Sample
+from edgebench.store.folder import RunFolder
+from edgebench.store.records import Case, Launch, Run
+
+_Event = dict[str, Any]
+_MEASURED, _END_TO_END = "measured", "end-to-end"
+_PLACEMENT = {
+    _MEASURED: "Placed by the board's clock. Each run starts at zero.",
+    _END_TO_END: "The length was measured and the place was not: these follow each other from "
+    "zero, and do not line up with the counters.",
+}
+
+
+@dataclass(frozen=True)
+class _Slice:
+    name: str
+    start_s: float
+    end_s: float
+    args: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Perfetto shows it as a process, with a thread for each track."""
+
+    title: str
+    placement: str
+    tracks: Sequence[tuple[str, Sequence[_Slice]]]  # a slice comes before those inside it
+    samples: Sequence[Sample] = ()
+
+
+def render(runs: Runs) -> str:
+    shown = published(runs)
+    ids = itertools.count(1)  # one series: a thread with a process's number is its main thread
+    events = [
+        event
+        for folder, run in shown
+        for group in _groups(folder, run)
+        if group.samples or any(slices for _, slices in group.tracks)
+        for event in _events(ids, run, group)
+    ]
+    about = {"placement": _PLACEMENT, "runs": [_about(run) for _, run in shown]}
+    head = json.dumps({"displayTimeUnit": "ms", "otherData": about}, allow_nan=False)
+    # Perfetto shows an escape in a key, such as that of °C, as it is written.
+    lines = ",\n".join(json.dumps(e, allow_nan=False, ensure_ascii=False) for e in events)
+    return f'{{"traceEvents": [\n{lines}\n], {head.removeprefix("{")}\n'
+
+
+def _about(run: Run) -> dict[str, Any]:
+    kept = {"id", "label", "board", "status", "started_at", "environment"}
+    problems = {case.name: case.error.model_dump() for case in run.cases if case.error}
+    return run.manifest.model_dump(mode="json", include=kept) | {"problems": problems}
+
+
+def _groups(folder: RunFolder, run: Run) -> Iterator[_Group]:
+    # A counter holds its value until the next, so it needs the samples of the other cases too.
+    every = boardtime.processes(folder, folder.run())
+    of_case: dict[str, list[Process]] = {case.id: [] for case in run.cases}
+    for process in every:
+        of_case.get(process.case.id, []).append(process)
+    timeline = [(_title(case), list(_timeline(of_case[case.id]))) for case in run.cases]
+    yield _Group(
+        "timeline, as measured",
+        _MEASURED,
+        [*timeline, ("breaks in the clock", list(_restarts(every)))],
+        [sample for process in every for sample in process.samples],
+    )
+    unplaced = [(_title(case), list(_unplaced(case, of_case[case.id]))) for case in run.cases]
+    yield _Group("passes, laid end to end", _END_TO_END, unplaced)
+    layers = [(case.name, list(_layers(case))) for case in run.cases]
+    yield _Group("layers, laid end to end", _END_TO_END, layers)
+    yield _Group("builds, laid end to end", _END_TO_END, [("builds", list(_builds(folder, run)))])
+
+
+def _title(case: Case) -> str:
+    return case.name if case.status == "ok" else f"{case.name} ({case.status})"
+
+
+def _timeline(processes: Sequence[Process]) -> Iterator[_Slice]:
+    for process in processes:
+        step = process.step
+        name = f"{step.kind} {step.round}" if step.round else step.kind
+        name += "" if process.ok else " (failed)"
+        yield _Slice(name, process.started_s, process.ended_s, {"step": step.id})
+        if launch := process.launch:
+            earliest_s = process.started_s
+            for index, end_s in enumerate(process.pass_ends_s):
+                # The moments are printed to a microsecond, so neighbours may overlap by one.
+                start_s = max(earliest_s, end_s - launch.passes_ms[index] / 1000)
+                yield _pass(launch, index, start_s, end_s)
+                earliest_s = end_s
+
+
+def _restarts(processes: Sequence[Process]) -> Iterator[_Slice]:
+    for before, after in itertools.pairwise(processes):
+        if after.restarts != before.restarts:
+            name = "the board restarted: the length of this break is not known"
+            yield _Slice(name, before.ended_s, before.ended_s)
+
+
+def _pass(launch: Launch, index: int, start_s: float, end_s: float) -> _Slice:
+    args = {"pass": index + 1, "ms": launch.passes_ms[index]}
+    return _Slice(f"{boardtime.pass_kind(launch, index)} pass", start_s, end_s, args)
+
+
+def _unplaced(case: Case, processes: Sequence[Process]) -> Iterator[_Slice]:
+    placed = {process.step.round for process in processes if process.pass_ends_s}
+    start_s = 0.0
+    for number, launch in enumerate(case.launches, 1):
+        if number not in placed:
+            spans = _end_to_end(launch.passes_ms, start_s)
+            yield _Slice(f"passes of launch {number}", start_s, spans[-1][1])
+            yield from (_pass(launch, index, *span) for index, span in enumerate(spans))
+            start_s = spans[-1][1]
+
+
+def _layers(case: Case) -> Iterator[_Slice]:
+    """Wall time only. Host ticks are what the CPU spent on a layer, not how long it took."""
+    summary = summarize(case)
+    if not summary.layers_ms:
+        return
+    spans, rows = _end_to_end(summary.layers_ms), {row.index: row for row in case.table}
+    whole = {"timer": case.layer_timer, "coverage": summary.layer_coverage}
+    yield _Slice(f"layers of a {summary.layer_basis} pass", 0, spans[-1][1], whole)
+    for index, (ms, span) in enumerate(zip(summary.layers_ms, spans, strict=True)):
+        row = rows.get(index)
+        name = f"{index} {layer_kind(row)}" if row and row.type else f"layer {index}"
+        output = "x".join(map(str, row.output)) if row and row.output else None
+        args = {"layer": index, "ms": ms, "bflops": row and row.bflops, "output": output}
+        yield _Slice(name, *span, args)
+
+
+def _builds(folder: RunFolder, run: Run) -> Iterator[_Slice]:
+    if run.manifest.kind != "sweep":
+        return
+    job = folder.job()
+    wanted = {job.cases[case.id].build for case in run.cases if case.id in job.cases}
+    start_s = 0.0
+    for step, result in zip(job.steps, folder.results(), strict=False):
+        outcome = result.outcome
+        if step.kind == "build" and step.target in wanted and not outcome.not_run:
+            note = " (cached)" if outcome.cached else "" if outcome.ok else " (failed)"
+            name = privacy.public(job.describe(step)) + note
+            yield _Slice(name, start_s, start_s + outcome.seconds)
+            start_s += outcome.seconds
+
+
+def _end_to_end(lengths_ms: Sequence[float], start_s: float = 0) -> list[tuple[float, float]]:
+    edges_s = itertools.accumulate((ms / 1000 for ms in lengths_ms), initial=start_s)
+    return list(itertools.pairwise(edges_s))
+
+
+def _counters(sample: Sample) -> Iterator[tuple[str, str, float | None]]:
+    yield from ((f"{zone} temperature", "°C", c) for zone, c in sample.temps_c.items())
+    yield from ((f"CPU {cores} clock", "MHz", mhz) for cores, mhz in sample.cpu_mhz.items())
+    yield "GPU clock", "MHz", sample.gpu_mhz
+    yield "GPU load", "%", sample.gpu_load_pct
+    yield "memory used", "MB", sample.memory_used_mb
+    yield "power, sum of rails" if sample.power_basis == "rails" else "power", "mW", sample.power_mw
+    yield from ((f"rail {rail}", "mW", mw) for rail, mw in sample.rails_mw.items())
+
+
+def _microseconds(seconds: float) -> int:
+    """Whole, so that slices that touch do not come to overlap when they are read."""
+    return round(seconds * 1e6)
+
+
+def _events(ids: Iterator[int], run: Run, group: _Group) -> Iterator[_Event]:
+    pid, manifest = next(ids), run.manifest
+
+    def named(kind: str, name: str, **thread: int) -> _Event:
+        return {"ph": "M", "name": f"{kind}_name", "pid": pid, **thread, "args": {"name": name}}
+
+    yield named("process", f"{group.title}: {manifest.label or manifest.id} on {manifest.board}")
+    tracks = [(name, slices) for name, slices in group.tracks if slices]
+    for (name, slices), tid in zip(tracks, ids, strict=False):
+        yield named("thread", name, tid=tid)
+        for each in slices:
+            start, end = _microseconds(each.start_s), _microseconds(each.end_s)
+            args = {key: value for key, value in each.args.items() if value is not None}
+            event = {"ph": "X", "name": each.name, "cat": group.placement, "pid": pid, "tid": tid}
+            yield event | {"ts": start, "dur": end - start, "args": args}
+    # Where they never happened, there may be no sensor for them.
+    troubles = {
+        "throttled": [bool(sample.throttling) for sample in group.samples],
+        "under-voltage": [sample.under_voltage for sample in group.samples],
+    }
+    troubles = {name: flags for name, flags in troubles.items() if any(flags)}
+    for number, sample in enumerate(group.samples):
+        flags = [(name, "(1 is yes)", int(each[number])) for name, each in troubles.items()]
+        for name, unit, value in (*_counters(sample), *flags):
+            if value is not None:
+                event = {"ph": "C", "name": name, "cat": group.placement, "pid": pid}
+                yield event | {"ts": _microseconds(sample.t_s), "args": {unit: value}}
