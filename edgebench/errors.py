@@ -27,6 +27,13 @@ class UnreachableError(BoardError):
     """The connection could not be made, or broke. Trying again may work."""
 
 
+class StoppedError(BoardError):
+    """The user stopped the work before this board had finished it."""
+
+    def __init__(self, board: str) -> None:
+        super().__init__(f"{board} was stopped.")
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """'Did you mean X? ' for the name nearest to a mistyped one, or '' when none is near."""
     by_lower = {name.lower(): name for name in sorted(known)}

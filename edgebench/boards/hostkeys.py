@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgebench import places
+from edgebench.errors import InputError
 from edgebench.onboard import disk
 
 
@@ -58,8 +59,13 @@ def is_revoked(key: HostKey, name: str, files: tuple[Path, ...]) -> bool:
 
 
 def remember(name: str, key: HostKey) -> None:
-    others = [line for line in _lines(own_file()) if line.split()[:1] != [name]]
-    disk.write(own_file(), "\n".join([*others, f"{name} {key.line}", ""]).encode())
+    path = own_file()
+    try:
+        with disk.alone_in(path.parent):
+            others = [line for line in _lines(path) if line.split()[:1] != [name]]
+            disk.write(path, "\n".join([*others, f"{name} {key.line}", ""]).encode())
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _lines(path: Path) -> list[str]:

@@ -1,6 +1,8 @@
 """The boards in edgebench.toml. Edits keep the user's comments and layout."""
 
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,6 +17,7 @@ from edgebench.onboard import disk
 from edgebench.textfiles import read_text, read_toml, validate
 
 LOCAL = "local"
+ALL = "all"
 FILE_NAME = "edgebench.toml"
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 
@@ -36,6 +39,7 @@ class Board(BaseModel):
     host_key: str | None = None
     profile: str | None = None
     sources: OneOrMore = ()
+    tags: OneOrMore = ()
     workdir: str | None = None
     python: str = "python3"
 
@@ -45,6 +49,13 @@ class Board(BaseModel):
         if host is not None and (not re.fullmatch(r"[^\s@/]+", host) or host.count(":") == 1):
             raise ValueError("give the host's name or address alone; user and port have own keys")
         return host
+
+    @field_validator("tags")
+    @classmethod
+    def _plain_tags(cls, tags: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(_NAME.fullmatch(tag) and tag not in (LOCAL, ALL) for tag in tags):
+            raise ValueError(f"a tag is letters, digits, '_', '.' and '-', not {LOCAL} or {ALL}")
+        return tags
 
     @field_validator("host_key")
     @classmethod
@@ -98,57 +109,96 @@ class Inventory:
         boards = self.boards()
         if name in boards:
             return boards[name]
+        if members := self._members(name, boards):
+            raise InputError(
+                f"{name!r} stands for a group, and this takes one board.",
+                f"Name one of: {', '.join(members)}.",
+            )
+        tags = [tag for board in boards.values() for tag in board.tags]
         aliases = [] if name == LOCAL else sshconfig.aliases()
         if name == LOCAL or name in aliases or sshconfig.matches_a_pattern(name):
             return Board(name=name)
         raise InputError(
             f"There is no board named {name!r} in {self.path} or ~/.ssh/config.",
-            suggestion(name, [*boards, *aliases, LOCAL])
+            suggestion(name, [*boards, *tags, *aliases, LOCAL])
             + "To add one: edgebench board add NAME USER@HOST",
         )
 
-    def check_free(self, name: str) -> None:
+    def is_group(self, word: str) -> bool:
+        return bool(self._members(word, self.boards()))
+
+    def select(self, words: Iterable[str]) -> list[str]:
+        """The boards that names, tags and `all` stand for, each once."""
+        boards, names = self.boards(), []
+        for word in words:
+            if word == ALL and not self._members(word, boards):
+                raise InputError(
+                    f"`all` means the boards of {self.path}, which has none.",
+                    "To add one: edgebench board add NAME USER@HOST",
+                )
+            names += self._members(word, boards) or [
+                word if word in boards else self.get(word).name
+            ]
+        return list(dict.fromkeys(names))
+
+    @staticmethod
+    def _members(word: str, boards: dict[str, Board]) -> list[str]:
+        """A board's name comes before a tag. `all` is not this machine, which has to drive them."""
+        if word in boards:
+            return []
+        return [
+            name
+            for name, board in boards.items()
+            if word in board.tags or (word == ALL and not board.is_local)
+        ]
+
+    def check_free(self, name: str, tags: Iterable[str] = ()) -> None:
         if not _NAME.fullmatch(name):
             raise InputError(
                 f"{name!r} cannot name a board.", "Use letters, digits, '_', '.' and '-'."
             )
-        if name in (LOCAL, "all"):
+        if name in (LOCAL, ALL):
             raise InputError(f"The name {name!r} is reserved.", "Choose another.")
         if name in self.boards():
             raise InputError(
                 f"{self.path} has a board named {name} already.",
                 f"Edit it there, or first run: edgebench board remove {name}",
             )
+        if self.is_group(name):
+            raise InputError(f"{name!r} is a tag in {self.path}.", "Choose another name.")
+        if taken := sorted({name, *self.boards()} & set(tags)):
+            raise InputError(f"{taken[0]!r} names a board, so it cannot be a tag.")
 
     def update(self, name: str, keys: dict[str, Any]) -> None:
         """Set keys of a board, adding the board if it is new."""
-        document = self._document()
-        if "boards" not in document:
-            document["boards"] = tomlkit.table(is_super_table=True)
-        if name in document["boards"]:
-            document["boards"][name].update(keys)
-        else:
-            document["boards"][name] = keys
-        self._save(document)
+        with self._editing() as document:
+            if "boards" not in document:
+                document["boards"] = tomlkit.table(is_super_table=True)
+            if name in document["boards"]:
+                document["boards"][name].update(keys)
+            else:
+                document["boards"][name] = keys
 
     def remove(self, name: str) -> None:
-        document = self._document()
-        if name not in document.get("boards", {}):
-            raise InputError(
-                f"There is no board named {name!r} in {self.path}.",
-                suggestion(name, document.get("boards", {})),
-            )
-        del document["boards"][name]
-        self._save(document)
+        with self._editing() as document:
+            if name not in document.get("boards", {}):
+                raise InputError(
+                    f"There is no board named {name!r} in {self.path}.",
+                    suggestion(name, document.get("boards", {})),
+                )
+            del document["boards"][name]
 
-    def _document(self) -> Any:
-        if not self.path.exists():
-            return tomlkit.document()
-        read_toml(self.path)  # for its error message
-        return tomlkit.parse(read_text(self.path))
-
-    def _save(self, document: Any) -> None:
+    @contextmanager
+    def _editing(self) -> Iterator[Any]:
+        """One editor at a time: every board of a fleet may record its host key at once."""
+        path = self.path.resolve()
         try:
-            disk.write(self.path.resolve(), tomlkit.dumps(document).encode())
+            with disk.alone_in(path.parent):
+                document = tomlkit.document()
+                if path.exists():
+                    read_toml(self.path)  # for its error message
+                    document = tomlkit.parse(read_text(self.path))
+                yield document
+                disk.write(path, tomlkit.dumps(document).encode())
         except OSError as error:
             raise InputError(f"Cannot write {self.path}: {error.strerror}.") from error

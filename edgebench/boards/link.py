@@ -1,6 +1,7 @@
 """The controller's side of the conversation with a board's agent."""
 
 import json
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -41,6 +42,7 @@ class Link:
         self.sudo_password: str | None = None  # in memory only, so that it is asked for once
         self._transport = transport
         self._pipe: Pipe | None = None
+        self._interrupted = threading.Event()
 
     @classmethod
     def to(
@@ -59,6 +61,19 @@ class Link:
     def __exit__(self, *_: object) -> None:
         self._hang_up()
         self._transport.close()
+
+    def interrupt(self) -> None:
+        """From another thread: the call under way, or else the next, raises KeyboardInterrupt."""
+        self._interrupted.set()
+        if pipe := self._pipe:
+            pipe.abort()
+
+    def pause(self, seconds: float) -> None:
+        """A sleep that `interrupt` ends."""
+        if self._interrupted.wait(seconds):
+            self._interrupted.clear()
+            self._hang_up()
+            raise KeyboardInterrupt
 
     @cached_property
     def facts(self) -> Facts:
@@ -113,10 +128,13 @@ class Link:
     @contextmanager
     def _talking(self) -> Iterator[Pipe]:
         """After any interruption, Ctrl-C too, the two sides are out of step: hang up."""
+        self.pause(0)
         pipe = self._pipe = self._pipe or self._start_agent()
+        self.pause(0)
         try:
             yield pipe
         except (OSError, EOFError) as error:
+            self.pause(0)
             said = "" if isinstance(error, TimeoutError) else _last_line(pipe.complaints())
             self.__exit__()
             raise UnreachableError(

@@ -147,6 +147,9 @@ class _SshPipe:
             return self._channel.makefile_stderr("rb").read().decode(errors="replace")
         return ""
 
+    def abort(self) -> None:
+        self.close()
+
     def close(self) -> None:
         with contextlib.suppress(*_BROKEN):
             self._channel.close()

@@ -20,6 +20,9 @@ class Pipe(Protocol):
     def complaints(self) -> str:
         """What the command wrote to standard error. Call it once the output has ended."""
 
+    def abort(self) -> None:
+        """From another thread: make a read that is waiting end."""
+
     def close(self) -> None: ...
 
 
@@ -74,6 +77,9 @@ class _LocalPipe:
     def complaints(self) -> str:
         self._stderr.seek(0)
         return self._stderr.read().decode(errors="replace")
+
+    def abort(self) -> None:
+        self._process.kill()
 
     def close(self) -> None:
         with contextlib.suppress(OSError):

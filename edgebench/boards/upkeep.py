@@ -14,7 +14,7 @@ from edgebench.store.conditions import Environment
 
 def add(board: Board, inventory: Inventory, dialog: Dialog, accept_unknown: bool) -> Board:
     """A board that is off or refuses the login is saved with a warning; an untrusted one is not."""
-    inventory.check_free(board.name)
+    inventory.check_free(board.name, board.tags)
     if board.profile:
         inventory.profiles.get(board.profile)
     verifier = Verifier(

@@ -16,10 +16,16 @@ def as_json(board: Board) -> dict[str, Any]:
 
 def listing(boards: Sequence[Board]) -> list[str]:
     rows = [
-        (each.name, each.address, each.profile or "(detected)", ", ".join(each.sources) or NOTHING)
+        (
+            each.name,
+            each.address,
+            each.profile or "(detected)",
+            ", ".join(each.tags) or NOTHING,
+            ", ".join(each.sources) or NOTHING,
+        )
         for each in boards
     ]
-    return table([("board", "address", "profile", "sources"), *rows], "<<<<")
+    return table([("board", "address", "profile", "tags", "sources"), *rows], "<<<<<")
 
 
 def profile_listing(profiles: Sequence[Profile]) -> list[str]:

@@ -24,6 +24,7 @@ def board() -> None:
     help="A private key file.",
 )
 @click.option("--source", "sources", multiple=True, metavar="SOURCE", help="The board's darknet.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="A group for `--board TAG`.")
 @click.option("--workdir", metavar="DIR", help="Where on the board to work. [default: ~/.cache]")
 @trust_option
 @json_option
@@ -35,18 +36,22 @@ def add(
     profile: str | None,
     identity: Path | None,
     sources: tuple[str, ...],
+    tags: tuple[str, ...],
     workdir: str | None,
     trust: bool,
     as_json: bool,
 ) -> None:
     """Add a board, and check its host key and the login."""
+    from edgebench import notation
     from edgebench.boards import upkeep
     from edgebench.boards.inventory import Board
     from edgebench.boards.sshconfig import Address
     from edgebench.cli import board_tables as boards
     from edgebench.sweep.supply import durable_spec
+    from edgebench.textfiles import validate
 
     where = Address.parse(address)
+    tags = validate(Board, {"name": name, "tags": notation.parse_list(tags)}, "--tag").tags
     new = Board(
         name=name,
         host=where.host,
@@ -57,6 +62,7 @@ def add(
         if profile and profile.lower().endswith(".toml")
         else profile,
         sources=tuple(map(durable_spec, sources)),
+        tags=tags,
         workdir=workdir,
     )
     added = upkeep.add(new, context.inventory, context.terminal, trust)

@@ -1,68 +1,71 @@
-"""A line for each finished step and, on a terminal, a live one for the step under way."""
+"""A line for each finished step and, on a terminal, a live one for each board's step under way."""
 
 import statistics
 import time
 from typing import Self
 
-from rich.live import Live
 from rich.text import Text
 
 from edgebench.cli.terminal import Terminal
+from edgebench.errors import StoppedError
 from edgebench.report.text import duration, figure, harmless
-from edgebench.store.job import Job, Step
+from edgebench.store.job import Step
 from edgebench.store.outcome import Outcome
 from edgebench.store.records import Case
 from edgebench.sweep.estimate import TimeLeft
+from edgebench.sweep.progress import Position, Progress, Result
 
 
-class StepProgress:
+class StepProgress(Progress):
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
-        self._title = ""
-        self._since = time.monotonic()
-        self._left = TimeLeft(0, complete=False)
-        self._live: Live | None = None
+        self._on_terminal = terminal.console.file.isatty()
+        self._name_width = 0  # none for a single board
+        self._under_way: dict[str, tuple[Position, float]] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._live:
-            self._live.stop()
+        self._terminal.end_live()
 
-    def step_started(self, job: Job, index: int, left: TimeLeft) -> None:
-        title = f"{_position(job, index)} {job.describe(job.steps[index])}"
-        if title != self._title:
-            self._title, self._since, self._left = title, time.monotonic(), left
-        if not self._live and self._terminal.console.file.isatty():
-            # Once a second: with --board local, this shares the cores that are being timed.
-            self._live = Live(
-                console=self._terminal.console,
-                get_renderable=self._live_line,
-                refresh_per_second=1,
-                transient=True,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            )
-            self._live.start()
+    def began(self, boards: tuple[str, ...]) -> None:
+        self._name_width = max(map(len, boards)) if len(boards) > 1 else 0
 
-    def step_ended(
-        self, job: Job, index: int, outcome: Outcome, case: Case, left: TimeLeft
-    ) -> None:
-        if not outcome.not_run:
-            step = job.steps[index]
-            line = f"{_position(job, index)} {job.describe(step)}: {_result(step, outcome, case)}"
-            self._terminal.note(line + ("" if self._live else _time_left(left, 0)))
+    def step_started(self, position: Position) -> None:
+        before = self._under_way.get(position.board)
+        if not before or before[0].index != position.index:
+            self._under_way[position.board] = position, time.monotonic()
+        self._terminal.show_live(self._live_lines)
 
-    def _live_line(self) -> Text:
-        spent = time.monotonic() - self._since
-        line = f"{self._title}: {duration(spent)}{_time_left(self._left, spent)}"
-        return Text(harmless(line), style="bold")
+    def step_ended(self, position: Position, outcome: Outcome, case: Case) -> None:
+        crowded = self._on_terminal and self._name_width  # there, the live lines tell the rest
+        if not outcome.not_run and not (crowded and outcome.ok):
+            line = f"{self._title(position)}: {_result(position.step, outcome, case)}"
+            self._terminal.note(line + ("" if self._on_terminal else _time_left(position.left, 0)))
 
+    def board_ended(self, result: Result) -> None:
+        self._under_way.pop(result.board, None)
+        signature = f"{result.board}: " if self._name_width else ""
+        if result.error and not isinstance(result.error, StoppedError):
+            self._terminal.error(result.error, signature)
+        elif result.folder and signature:
+            self._terminal.note(signature + result.folder.manifest().status)
 
-def _position(job: Job, index: int) -> str:
-    total = str(len(job.steps))
-    return f"[{index + 1:>{len(total)}}/{total}]"
+    def _title(self, position: Position) -> str:
+        total = str(len(position.job.steps))
+        board = f"{position.board:{self._name_width}} " if self._name_width else ""
+        place = f"[{position.index + 1:>{len(total)}}/{total}]"
+        return f"{board}{place} {position.job.describe(position.step)}"
+
+    def _live_lines(self) -> Text:
+        """Drawn by a thread of rich's, hence the copy."""
+        lines = []
+        for _, (position, since) in sorted(self._under_way.copy().items()):
+            spent = time.monotonic() - since
+            left = _time_left(position.left, spent)
+            lines.append(harmless(f"{self._title(position)}: {duration(spent)}{left}"))
+        return Text("\n".join(lines), style="bold")
 
 
 def _time_left(left: TimeLeft, spent_s: float) -> str:
@@ -72,12 +75,14 @@ def _time_left(left: TimeLeft, spent_s: float) -> str:
 
 
 def _result(step: Step, outcome: Outcome, case: Case) -> str:
-    if case.error and (case.status == "failed" or outcome.refusal):
+    launch = case.launches[step.round - 1] if 0 < step.round <= len(case.launches) else None
+    if step.kind == "launch" and launch and launch.timed_ms:
+        return f"{figure(statistics.median(launch.timed_ms))} ms"
+    is_the_cause = not outcome.ok or (step.kind == "launch" and not launch)
+    if case.error and is_the_cause and (case.status == "failed" or outcome.refusal):
         return f"{case.status}. {case.error.cause}"
     if not outcome.ok:
         return "failed"
     if step.kind == "trial" and case.counts:
         return f"{figure(outcome.pass_ms)} ms, so {case.counts.passes} timed per launch"
-    if step.kind == "launch" and case.launches[-1].timed_ms:
-        return f"{figure(statistics.median(case.launches[-1].timed_ms))} ms"
     return "cached" if outcome.cached else f"done in {duration(outcome.seconds)}"

@@ -1,156 +1,95 @@
-"""sweep, resume and cancel: calling the layers below in order, and reporting what they did."""
+"""sweep, resume and cancel: showing the controller's progress, and then its results."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 
-from edgebench import places
-from edgebench.boards.link import Link
-from edgebench.boards.trust import Accept
 from edgebench.cli.context import FAILED, Context
 from edgebench.cli.progress import StepProgress
 from edgebench.cli.runs import DEFAULT_LAYERS
-from edgebench.darknet.cache import Cache
-from edgebench.errors import EdgebenchError, InputError
 from edgebench.report import payloads, plans, runs
 from edgebench.report.payloads import Json
-from edgebench.report.text import count
-from edgebench.store.folder import RunFolder
 from edgebench.store.records import Run
-from edgebench.store.store import check_label
-from edgebench.sweep import plan, session
+from edgebench.sweep.controller import Controller, Interrupted
+from edgebench.sweep.progress import Result
 from edgebench.sweep.request import Request
-from edgebench.sweep.session import Session
-from edgebench.sweep.target import Target
-
-_FINISHED = ("complete", "failed")
 
 
 class Sweeper:
-    def __init__(self, context: Context, trust: bool, as_json: bool) -> None:
-        self._store, self._inventory = context.store, context.inventory
-        self._terminal = context.terminal
-        self._accept = Accept.UNKNOWN if trust else Accept.KNOWN
-        self._as_json = as_json
-        self._cache = Cache(places.cache_dir())
+    """Each command returns its exit code."""
+
+    def __init__(self, context: Context, trust: bool, as_json: bool, wait: bool = False) -> None:
+        self._terminal, self._as_json = context.terminal, as_json
+        self._inventory = context.inventory
+        self._progress = StepProgress(self._terminal)
+        self._controller = Controller(
+            context.store, context.inventory, self._terminal, self._progress, trust=trust, wait=wait
+        )
         self._payloads: list[Json] = []
 
     def sweep(self, request: Request, boards: Sequence[str], like: str | None, detach: bool) -> int:
-        """One board after the other. Returns the exit code."""
-        if request.label is not None:
-            check_label(request.label)
-        wanted = self._boards(boards, like)
-        links = [self._link(name) for name in wanted]
-        if not request.dry_run:
-            self._store.check_writable()
-        code = 0
-        try:
-            for link in links:
-                try:
-                    with link:
-                        ours = replace(request, like=wanted[link.board.name])
-                        code = max(code, self._sweep_one(ours, link, detach))
-                except EdgebenchError as error:
-                    self._terminal.error(error)
-                    code = max(code, error.exit_code)
-        finally:
-            self._print_json(several=len(links) > 1)
-        return code
+        several = any(map(self._inventory.is_group, boards))
+        return self._show(
+            lambda: self._controller.sweep(request, boards, like=like, detach=detach),
+            lambda run: detach or _is_flawless(run),
+            several,
+            detach,
+        )
 
     def resume(self, reference: str) -> int:
-        folder = self._store.find_one(reference, running_too=True)
-        with folder.writing() as alone:
-            run = folder.run()
-            if run.manifest.status in _FINISHED:
-                self._terminal.note(f"{run.manifest.id} has finished already.")
-            elif not alone:
-                raise InputError(f"Another edgebench is following {run.manifest.id}.")
-            else:
-                with (
-                    self._link(run.manifest.board) as link,
-                    StepProgress(self._terminal) as progress,
-                ):
-                    going = Session(folder, link, self._terminal, progress)
-                    going.resume(self._cache)
-                    going.follow()
-        code = self._report(folder.run())
-        self._print_json()
-        return code
+        return self._show(lambda: self._controller.resume(reference), _is_flawless)
 
-    def cancel(self, reference: str) -> None:
-        folder = self._store.find_one(reference, running_too=True)
-        with folder.writing() as alone:
-            manifest = folder.manifest()
-            if manifest.status in _FINISHED:
-                self._terminal.note(f"{manifest.id} has finished already.")
-            else:
-                with self._link(manifest.board) as link, StepProgress(self._terminal) as progress:
-                    if alone:
-                        Session(folder, link, self._terminal, progress).cancel()
-                    else:
-                        link.call("cancel", job=manifest.id)
-                        self._terminal.note("The edgebench that follows this run will store it.")
-        self._report(folder.run())
-        self._print_json()
+    def cancel(self, reference: str) -> int:
+        return self._show(lambda: self._controller.cancel(reference), lambda _: True)
 
-    def _boards(self, names: Sequence[str], like: str | None) -> dict[str, RunFolder | None]:
-        """Each board to sweep, with the run that it is to repeat."""
-        if like is None:
-            if not names:
-                raise InputError(
-                    "Say where to sweep with --board NAME.", "`local` is this machine."
-                )
-            return dict.fromkeys(names)
-        earlier = {folder.manifest().board: folder for folder in self._store.find(like)}
-        for folder in earlier.values():
-            folder.require_sweep()
-        return {name: earlier.get(name) or self._store.find_one(like) for name in names or earlier}
-
-    def _link(self, name: str) -> Link:
-        return Link.to(self._inventory.get(name), self._inventory, self._terminal, self._accept)
-
-    def _sweep_one(self, request: Request, link: Link, detach: bool) -> int:
-        target = Target(link, self._inventory, self._terminal, dry_run=request.dry_run)
-        made = plan.make(request, target, self._cache)
-        run, job = made.run, made.job
-        if request.dry_run:
-            cached = link.call("built", builds=list(job.builds)) if target.facts else []
-            self._emit(plans.as_json(run, job, cached), plans.as_text(run, job, cached))
-            return 0
-
-        for warning in run.manifest.warnings:
-            if warning.code != "generated-weights":  # that one can wait for the results
-                self._terminal.warn(warning.message)
-        session.upload(job, link, self._cache, self._terminal)
-        folder = self._store.folder(job.id)
-        folder.create(run, job, made.inputs)
-        self._terminal.note(
-            f"Run {job.id}: {count(len(job.builds), 'build')}, {count(len(job.cases), 'case')}"
-        )
+    def _show(
+        self,
+        call: Callable[[], list[Result]],
+        is_success: Callable[[Run], bool],
+        several: bool = False,
+        detached: bool = False,
+    ) -> int:
+        interrupted = None
         try:
-            with folder.writing(), StepProgress(self._terminal) as progress:
-                going = Session(folder, link, self._terminal, progress)
-                going.start()
-                if not detach:
-                    going.follow()
-        except (KeyboardInterrupt, EdgebenchError):
-            self._report(folder.run())
-            raise
-        if detach:
-            started = [f"Started on {link.board.name}. To collect it: edgebench resume {job.id}"]
-            self._emit(payloads.of_run(folder.run()), started)
-            return 0
-        return self._report(folder.run())
+            with self._progress:
+                results = call()
+        except Interrupted as error:
+            results, interrupted = error.results, error
+        codes = [self._report(result, is_success, detached) for result in results]
+        if self._as_json and (several or len(results) > 1):
+            self._terminal.json({"runs": self._payloads, "errors": _errors(results)})
+        elif self._as_json and self._payloads:
+            self._terminal.json(self._payloads[0])
+        if interrupted:
+            raise interrupted
+        return max(codes)
 
-    def _report(self, run: Run) -> int:
-        self._emit(payloads.of_run(run), runs.show(run, DEFAULT_LAYERS, layers_of_all=False))
-        whole = run.manifest.status == "complete"
-        return 0 if whole and all(case.status != "failed" for case in run.cases) else FAILED
+    def _report(self, result: Result, is_success: Callable[[Run], bool], detached: bool) -> int:
+        code = 0
+        if dry := result.dry_run:
+            parts = dry.run, dry.job, dry.cached_builds
+            self._emit(lambda: plans.as_json(*parts), plans.as_text(*parts))
+        elif result.folder:
+            run = result.folder.run()
+            lines: Iterable[str] = runs.show(run, DEFAULT_LAYERS, layers_of_all=False)
+            if detached and not result.error:
+                collect = f"edgebench resume {run.manifest.id}"
+                lines = [f"Started on {result.board}. To collect it: {collect}"]
+            self._emit(lambda: payloads.of_run(run), lines)
+            code = 0 if is_success(run) else FAILED
+        return result.error.exit_code if result.error else code
 
-    def _emit(self, payload: Json, lines: Iterable[str]) -> None:
+    def _emit(self, payload: Callable[[], Json], lines: Iterable[str]) -> None:
         if not self._as_json:
             self._terminal.lines([*[""] * bool(self._payloads), *lines])
-        self._payloads.append(payload)
+        self._payloads.append(payload() if self._as_json else {})
 
-    def _print_json(self, several: bool = False) -> None:
-        if self._as_json and (several or self._payloads):
-            self._terminal.json({"runs": self._payloads} if several else self._payloads[0])
+
+def _is_flawless(run: Run) -> bool:
+    return run.manifest.status == "complete" and all(c.status != "failed" for c in run.cases)
+
+
+def _errors(results: Sequence[Result]) -> list[Json]:
+    return [
+        {"board": each.board, "cause": each.error.cause, "remedy": each.error.remedy}
+        for each in results
+        if each.error
+    ]

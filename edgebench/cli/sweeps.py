@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from edgebench.cli import case_options
-from edgebench.cli.context import Context, json_option, trust_option
+from edgebench.cli.context import json_option, trust_option
 
 board_options = case_options.together(  # where it runs
     click.option(
@@ -13,7 +13,8 @@ board_options = case_options.together(  # where it runs
         "boards",
         multiple=True,
         metavar="NAME",
-        help="A board of edgebench.toml, a Host of ~/.ssh/config, or `local`.",
+        help="A board or a tag of edgebench.toml, `all`, a Host of ~/.ssh/config, or `local`. "
+        "Several run at once.",
     ),
 )
 run_options = case_options.together(  # what becomes of it
@@ -77,9 +78,9 @@ def resume(ctx: click.Context, reference: str, trust: bool, as_json: bool) -> No
 @click.argument("reference", metavar="RUN")
 @trust_option
 @json_option
-@click.pass_obj
-def cancel(context: Context, reference: str, trust: bool, as_json: bool) -> None:
+@click.pass_context
+def cancel(ctx: click.Context, reference: str, trust: bool, as_json: bool) -> None:
     """Stop a run on its board, and keep what is done."""
     from edgebench.cli.sweeping import Sweeper
 
-    Sweeper(context, trust, as_json).cancel(reference)
+    ctx.exit(Sweeper(ctx.obj, trust, as_json).cancel(reference))

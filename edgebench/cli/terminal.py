@@ -3,10 +3,12 @@
 import io
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import click
 from rich.console import Console
+from rich.live import Live
 from rich.text import Text
 
 from edgebench.errors import EdgebenchError
@@ -20,6 +22,7 @@ class Terminal:
         self.console = Console(
             stderr=True, soft_wrap=True, highlight=False, markup=False, emoji=False
         )
+        self._live: Live | None = None
 
     @property
     def interactive(self) -> bool:
@@ -31,17 +34,47 @@ class Terminal:
     def warn(self, message: str) -> None:
         self.console.print(Text.assemble(("Warning: ", "yellow"), harmless(message)))
 
-    def error(self, error: EdgebenchError) -> None:
-        self.console.print(Text.assemble(("Error: ", "bold red"), harmless(error.cause)))
+    def error(self, error: EdgebenchError, where: str = "") -> None:
+        self.console.print(Text.assemble(("Error: ", "bold red"), harmless(where + error.cause)))
         if error.remedy:
             self.note(error.remedy.strip())
 
     def confirm(self, question: str) -> bool:
-        return click.confirm(harmless(question), err=True)
+        with self._prompting():
+            return click.confirm(harmless(question), err=True)
 
     def ask(self, question: str, *, secret: bool = False) -> str:
         default = "" if secret else None
-        return str(click.prompt(question, default, hide_input=secret, show_default=False, err=True))
+        with self._prompting():
+            typed = click.prompt(question, default, hide_input=secret, show_default=False, err=True)
+        return str(typed)
+
+    def show_live(self, render: Callable[[], Text]) -> None:
+        """Keep lines at the foot of a terminal up to date, until `end_live` or a prompt."""
+        if not self._live and self.console.file.isatty():
+            # Once a second: with --board local, this shares the cores that are being timed.
+            self._live = Live(
+                console=self.console,
+                get_renderable=render,
+                refresh_per_second=1,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._live.start()
+
+    def end_live(self) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    @contextmanager
+    def _prompting(self) -> Iterator[None]:
+        self.end_live()
+        try:
+            yield
+        except click.Abort:
+            raise KeyboardInterrupt from None
 
     def lines(self, lines: Iterable[str]) -> None:
         for line in lines:

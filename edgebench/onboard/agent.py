@@ -63,7 +63,8 @@ class Agent:
 
     def read_tree(self, path: str) -> Json:
         root = Path(path)
-        names = treefiles.list_kept(root) if "Makefile" in os.listdir(path) else []
+        is_tree = {"Makefile", "CMakeLists.txt"} & set(os.listdir(path))
+        names = treefiles.list_kept(root) if is_tree else []
         return {name: base64.b64encode((root / name).read_bytes()).decode() for name in names}
 
     def hash_file(self, path: str) -> str:

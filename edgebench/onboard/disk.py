@@ -1,6 +1,7 @@
 """Writes that survive a power cut. The controller uses these too."""
 
 import contextlib
+import fcntl
 import hashlib
 import os
 import uuid
@@ -29,6 +30,19 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
+
+
+@contextlib.contextmanager
+def alone_in(folder: Path) -> Iterator[None]:
+    """Wait for the other threads and processes that change a file of `folder` in this way."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(str(folder), os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):  # a network file system that cannot lock a folder
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def sync(path: Path) -> None:

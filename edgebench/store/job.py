@@ -33,6 +33,11 @@ class Job(Record):
     cool_timeout_s: int = 0
     found: State = State()  # as the board was when the job was planned
 
+    @property
+    def extent(self) -> str:
+        counts = {"build": len(self.builds), "case": len(self.cases)}
+        return ", ".join(f"{number} {word}{'s' * (number != 1)}" for word, number in counts.items())
+
     def steps_of(self, case: str) -> list[Step]:
         """A case's steps in order, from its build on."""
         targets = (case, self.cases[case].build) if case in self.cases else ()

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from typing import Any, Protocol
+from typing import Any
 
 from edgebench.boards import root
 from edgebench.boards.link import Link, RefusedError
@@ -14,9 +14,8 @@ from edgebench.store.conditions import State
 from edgebench.store.folder import RunFolder, StepResult
 from edgebench.store.job import Job, Step
 from edgebench.store.outcome import Outcome
-from edgebench.store.records import Case
 from edgebench.sweep import estimate
-from edgebench.sweep.estimate import TimeLeft
+from edgebench.sweep.progress import Position, Progress
 from edgebench.sweep.recorder import Recorder
 from edgebench.sweep.redact import Redactor
 
@@ -25,14 +24,6 @@ _POLL_S = 5
 _LOGS_MB = 10
 _BUILD_MB = 60
 _MAY_CHANGE = {"gpu", "memory_mb", "swap_mb"}  # a launch may name the GPU; memory varies by boot
-
-
-class Progress(Protocol):
-    def step_started(self, job: Job, index: int, left: TimeLeft) -> None: ...
-
-    def step_ended(
-        self, job: Job, index: int, outcome: Outcome, case: Case, left: TimeLeft
-    ) -> None: ...
 
 
 def upload(job: Job, link: Link, cache: Cache, dialog: Dialog) -> None:
@@ -138,7 +129,7 @@ class Session:
         lost_at = None
         while True:
             if self.recorder.next_step:
-                self._progress.step_started(self._job, len(self.recorder.outcomes), self._left())
+                self._progress.step_started(self._position(len(self.recorder.outcomes)))
             try:
                 reply = self._poll(0 if lost_at else _POLL_S)
             except UnreachableError as error:
@@ -160,7 +151,7 @@ class Session:
                 error.cause,
                 f"Nothing is lost. Once it is back, run: edgebench resume {self._job.id}",
             ) from error
-        time.sleep(min(10, 0.5 + waited_s))
+        self._link.pause(min(10, 0.5 + waited_s))
 
     def _poll(self, wait_s: float) -> Any:
         seen = len(self.recorder.outcomes)
@@ -180,10 +171,11 @@ class Session:
         )
         self.recorder.add(step, result)
         case = self.recorder.cases_of(step)[0]
-        self._progress.step_ended(self._job, index, outcome, case, self._left())
+        self._progress.step_ended(self._position(index), outcome, case)
 
-    def _left(self) -> TimeLeft:
-        return estimate.time_left(self._job, self.recorder.outcomes, self._cached)
+    def _position(self, index: int) -> Position:
+        left = estimate.time_left(self._job, self.recorder.outcomes, self._cached)
+        return Position(self._link.board.name, self._job, index, left)
 
     def _check_firmware(self) -> None:
         then = self.recorder.run.manifest.environment.model_dump(exclude=_MAY_CHANGE)
