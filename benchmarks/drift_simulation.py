@@ -2,7 +2,8 @@
 
 Noise is a factor, exp(spread * noise), and the noise has unit variance before any interference.
 The first table gives, for each kind of noise and length, the worst of its cells. Its last row is
-beyond what the test is calibrated for. An argument multiplies the number of trials.
+beyond what the test is calibrated for. A cell gets batches of trials until it is clearly under the
+bound, or has had as many as the argument allows. With few, the worst of many cells overstates.
 """
 
 import itertools
@@ -10,10 +11,14 @@ import sys
 
 import numpy as np
 from scipy.signal import lfilter
+from scipy.special import bdtr
 
 from edgebench.analysis import drift
 
-TRIALS = 200
+BOUND = 0.05
+BATCH = 75
+MOST_BATCHES = 4
+CATCH_TRIALS = 100
 LENGTHS = (12, 20, 40, 120, 720)
 CORRELATIONS = (0, 0.5, 0.8, 0.95)
 SPREADS = (0.01, 0.1, 0.3)
@@ -57,14 +62,16 @@ def periodic(rng, trials, count, correlation, spread):
     return normal(rng, trials, count, correlation, spread) + np.log(1.3) * (phases % 1 < 0.5)
 
 
-def plus_white(rng, trials, count, correlation, spread):
-    """Between 10% and 70% of the variance is white."""
-    share = rng.uniform(0.1, 0.7, (trials, 1))
+def half_white(rng, trials, count, correlation, spread, share=0.5):
     slow, white = (normal(rng, trials, count, each, spread) for each in (correlation, 0))
     return np.sqrt(1 - share) * slow + np.sqrt(share) * white
 
 
-NOISES = (normal, skewed, heavy_tailed, spikes, bursts, periodic, plus_white)
+def fifth_white(rng, trials, count, correlation, spread):
+    return half_white(rng, trials, count, correlation, spread, share=0.2)
+
+
+NOISES = (normal, skewed, heavy_tailed, spikes, bursts, periodic, half_white, fifth_white)
 # The shape, the onset as a share of the length, and the curve from 0 to 1.
 CHANGES = {
     "step": ("step", 0.5, lambda time: time >= 0.5),
@@ -73,18 +80,22 @@ CHANGES = {
     "levelling off": ("trend", 0, lambda time: np.expm1(-4 * time) / np.expm1(-4)),
 }
 # The ratio, and the noise's spread and correlation.
-SIZES = ((3, 0.2, 0), (2, 0.1, 0), (2, 0.2, 0), (2, 0.1, 0.5), (1.1, 0.01, 0.5), (1.3, 0.05, 0.9))
+SIZES = ((3, 0.2, 0), (2, 0.1, 0), (2, 0.2, 0), (2, 0.1, 0.5), (1.2, 0.01, 0.5))
 
 
-def false_alarms(noise, count, correlation, spread, trials):
-    rng = np.random.default_rng(
-        [NOISES.index(noise), count, round(100 * correlation), round(100 * spread)]
-    )
-    series = np.exp(noise(rng, trials, count, correlation, spread))
-    return np.mean([drift.find(values) is not None for values in series])
+def false_alarms(noise, count, correlation, spread, batches):
+    seed = [NOISES.index(noise), count, round(100 * correlation), round(100 * spread)]
+    rng = np.random.default_rng(seed)
+    alarms = []
+    for _ in range(batches):
+        series = np.exp(noise(rng, BATCH, count, correlation, spread))
+        alarms += [drift.find(values) is not None for values in series]
+        if bdtr(sum(alarms), len(alarms), BOUND) < 0.025:
+            break
+    return np.mean(alarms)
 
 
-def catches(change, count, ratio, spread, correlation, trials):
+def catches(change, count, ratio, spread, correlation, trials=CATCH_TRIALS):
     """The shares found, and found with the right shape and an onset within 15% of the length."""
     shape, onset, curve = CHANGES[change]
     rng = np.random.default_rng([count, round(100 * correlation), round(100 * spread)])
@@ -99,28 +110,27 @@ def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def main(trials):
+def main(batches):
     def worst(noises, count, correlations):
         cells = itertools.product(noises, [count], correlations, SPREADS)
-        return f"{100 * max(false_alarms(*cell, trials) for cell in cells):.1f}"
+        return f"{100 * max(false_alarms(*cell, batches) for cell in cells):.1f}"
 
     row("% called drifting, by windows", *LENGTHS)
     row("---", *["---:"] * len(LENGTHS))
     for noise in NOISES:
         name = noise.__name__.replace("_", " ")
         row(name, *(worst([noise], count, CORRELATIONS) for count in LENGTHS))
-    row("any, correlation 0.99", *(worst(NOISES, count, [0.99]) for count in LENGTHS))
+    beyond = (normal, heavy_tailed, half_white)
+    row("correlation 0.99", *(worst(beyond, count, [0.99]) for count in LENGTHS))
 
     print()
     row("% found (and described rightly)", "ratio", "noise", "correlation", *LENGTHS)
     row("---", *["---:"] * (3 + len(LENGTHS)))
     for change, (ratio, spread, correlation) in itertools.product(CHANGES, SIZES):
-        rates = [
-            catches(change, count, ratio, spread, correlation, trials // 4) for count in LENGTHS
-        ]
+        rates = [catches(change, count, ratio, spread, correlation) for count in LENGTHS]
         cells = [f"{100 * found:.0f} ({100 * right:.0f})" for found, right in rates]
         row(change, ratio, f"{spread:.0%}", correlation, *cells)
 
 
 if __name__ == "__main__":
-    main(TRIALS * int(sys.argv[1]) if sys.argv[1:] else TRIALS)
+    main(int(sys.argv[1]) if sys.argv[1:] else MOST_BATCHES)

@@ -3,7 +3,8 @@
 Correlation cannot be estimated first and a change tested second: a change looks like correlation,
 and correlation like a change. So two sets of accounts of the series compete, each with noise of
 every kind, and it has drifted when those with a change are far likelier than those without.
-The odds that this takes are calibrated by benchmarks/drift_simulation.py.
+Two plainer tests catch changes that fit no account. benchmarks/drift_simulation.py measures the
+false alarms of all three together.
 
 All of it works on logs, as noise in timings is a factor.
 """
@@ -20,18 +21,20 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Shape = Literal["step", "trend"]
 
-FEWEST = 10
-MOST_BLOCKS = 48
+FEWEST = 12
+BURST = 5  # windows: a level that lasts no longer may be interference
+MOST_BLOCKS = 48  # a longer series is judged by the means of blocks of windows
 RESOLUTION = 1e-4  # no timing is steadier than this, and a perfect fit would divide by zero
-SPIKE_SIGMAS = 3.5
-# The most that a steady series wanders slowly, as a standard deviation. With no such bound, a
-# short series could pass off any change as wander.
+# The most noise, as a standard deviation, that a slowly wandering but steady series has. With no
+# such bound, a short series could pass off any change as wander.
 WANDER = 0.3
+SPIKE_SIGMAS = 3.5
 CHANGE_SIGMAS = 6.0
 JOLT_SIGMAS = 5.0
-JOLT_CHANCE = 0.5
-# Windows, and the log of the odds that show a drift in that many.
-LOG_ODDS = {10: 1.5, 720: 1.5}
+# What shows a drift, by the number of windows. Any one is enough.
+LOG_ODDS = {FEWEST: 3.3, 20: 2.95, 40: 2.95, 120: 2.6}
+ORDER = {14: 100.0, 40: 40.0, 60: 25.0, 120: 12.0}
+QUARTERS_RATIO = {30: 2.8, 100: 2.25, 240: 2.0}
 
 
 @dataclass(frozen=True)
@@ -43,25 +46,29 @@ class Drift:
 
 @dataclass(frozen=True)
 class _Noise:
-    """AR(1) plus white noise, with its weight in the accounts without a change and with one."""
+    """AR(1) plus white noise, and the weight of each account that has it."""
 
     correlation: float  # of one window with the next
     share: float  # of the variance that is AR(1)
-    if_steady: float
-    if_drifting: float
+    alone: int
+    with_jolt: int
+    with_burst: int
+    with_change: int
 
 
-# Each side leans to the noise that is hardest for it, which is what gives the test its power.
+# The weights are no beliefs about boards. They were fitted in simulation, for the most power within
+# the bound on false alarms, so the steady side leans to the noise that looks most like a change.
 _NOISES = (
-    _Noise(0.0, 0.0, 0.05, 0.6),
-    _Noise(0.5, 0.9, 0.05, 0.25),
-    _Noise(0.8, 0.5, 0.05, 0.05),
-    _Noise(0.8, 1.0, 0.05, 0.05),
-    _Noise(0.95, 0.5, 0.2, 0.02),
-    _Noise(0.95, 0.8, 0.25, 0.01),
-    _Noise(0.95, 1.0, 0.25, 0.01),
-    _Noise(0.99, 0.8, 0.05, 0.005),
-    _Noise(0.99, 1.0, 0.05, 0.005),
+    _Noise(0.00, 0.0, 4, 4, 70, 390),
+    _Noise(0.50, 0.9, 4, 4, 15, 130),
+    _Noise(0.80, 0.5, 4, 4, 7, 50),
+    _Noise(0.80, 1.0, 20, 30, 30, 10),
+    _Noise(0.95, 0.3, 30, 20, 15, 30),
+    _Noise(0.95, 0.5, 4, 8, 15, 50),
+    _Noise(0.95, 0.8, 15, 50, 20, 35),
+    _Noise(0.95, 1.0, 130, 30, 130, 10),
+    _Noise(0.99, 0.8, 15, 50, 95, 10),
+    _Noise(0.99, 1.0, 8, 7, 170, 285),
 )
 
 
@@ -91,26 +98,47 @@ def find(values: Sequence[float], margin: float = 0.05) -> Drift | None:
     if len(series) < FEWEST:
         return None
     logs = _without_spikes(np.log(series))
-    if _log_odds(logs) < np.interp(len(logs), list(LOG_ODDS), list(LOG_ODDS.values())):
+    tests = ((_log_odds, LOG_ODDS), (_order, ORDER), (_quarters_ratio, QUARTERS_RATIO))
+    if not any(
+        measure(logs) > np.interp(len(logs), list(bars), list(bars.values()))
+        for measure, bars in tests
+        if len(logs) >= min(bars)
+    ):
         return None
     drift = _describe(logs)
     return drift if max(drift.ratio, 1 / drift.ratio) > 1 + margin else None
 
 
-def _hold(count: int) -> int:
-    """How many windows a level must last to be more than a burst."""
-    return min(max(3, count // 6), 6)
-
-
 def _without_spikes(logs: Floats) -> Floats:
     """Hampel's filter. A running median keeps steps and ramps as they are."""
-    reach = _hold(len(logs)) - 1
+    reach = BURST if len(logs) >= 5 * BURST else 2
     spans = np.lib.stride_tricks.sliding_window_view(logs, 2 * reach + 1)
     medians = np.sort(spans)[:, reach]
-    medians = medians[np.clip(np.arange(len(logs)) - reach, 0, len(medians) - 1)]
     # Neighbours' differences are blind to a change of level. Their median is 0.954 sigma.
-    sigma = max(np.sort(np.abs(np.diff(logs)))[len(logs) // 2] / 0.954, RESOLUTION)
-    return np.where(np.abs(logs - medians) > SPIKE_SIGMAS * sigma, medians, logs)
+    limit = SPIKE_SIGMAS * np.sort(np.abs(np.diff(logs)))[len(logs) // 2] / 0.954
+    usual = np.sort(logs)[len(logs) // 2]
+    expected = np.concatenate([logs[:reach], medians, logs[-reach:]])
+    # Near an end there is no median: allow whatever lies between levelling off and steepening.
+    # The usual level is allowed too, or a burst close to an end would be drawn out into a step.
+    for end, inward in ((expected[:reach], medians), (expected[::-1][:reach], medians[::-1])):
+        onward = 2 * (inward[0] - inward[reach]) / reach * np.arange(reach, 0, -1)
+        low, high = inward[0] + np.minimum(onward, 0), inward[0] + np.maximum(onward, 0)
+        end[:] = np.where(np.abs(end - usual) <= limit, end, np.clip(end, low, high))
+    return np.where(np.abs(logs - expected) > limit, expected, logs)
+
+
+def _order(logs: Floats) -> float:
+    """How nearly sorted the series is. A staircase is, and no one curve accounts for it."""
+    rising = np.sort(logs)
+    disorder = min(np.mean((logs - order) ** 2) for order in (rising, rising[::-1]))
+    return float(logs[BURST:-BURST].var() / (disorder + RESOLUTION**2))
+
+
+def _quarters_ratio(logs: Floats) -> float:
+    """A change too large to be wander is a drift, however ragged the way there."""
+    quarter = len(logs) // 4
+    first, last = np.median([logs[:quarter], logs[-quarter:]], axis=1)
+    return math.exp(abs(last - first))
 
 
 @lru_cache(maxsize=4)
@@ -146,13 +174,15 @@ def _accounts(count: int) -> tuple[NDArray[np.int_], Floats, _Accounts, _Account
     """The edges of the blocks, each noise's whitening matrix, and the steady and drifting sides."""
     blocks = count // math.ceil(count / MOST_BLOCKS)
     edges = np.linspace(0, count, blocks + 1).round().astype(int)
-    families = _families(blocks, max(2, round(_hold(count) * blocks / count)))
+    families = _families(blocks, max(2, round(BURST * blocks / count)))
     changes = CHANGE_SIGMAS * np.vstack([family.curves for family in families])
     change_weights = np.concatenate(
         [np.full(len(each.curves), each.weight / len(each.curves)) for each in families]
     )
-    jolt_weights = np.array([1 - JOLT_CHANCE, *[JOLT_CHANCE / (blocks - 1)] * (blocks - 1)])
     lags = np.arange(blocks) - np.arange(blocks)[:, None]
+    longest = math.ceil(BURST * blocks / count)
+    bursts = np.vstack([(lags >= 0) & (lags <= extra) for extra in range(longest)])
+    counts = np.array([1, blocks - 1, len(bursts)])
     differences = np.diff(np.eye(blocks), axis=0)  # which leave out the unknown level
     whiteners, steady, drifting = [], [], []
     for noise in _NOISES:
@@ -165,9 +195,11 @@ def _accounts(count: int) -> tuple[NDArray[np.int_], Floats, _Accounts, _Account
         # Under heavy tails one large jolt, dying away slowly, mimics a step. The first row is none.
         jolts = JOLT_SIGMAS * math.sqrt(noise.share * (1 - correlation**2)) * np.triu(decay)
         jolts[0] = 0
+        upsets = np.vstack([jolts, CHANGE_SIGMAS * bursts])
+        weights = np.repeat([noise.alone, noise.with_jolt, noise.with_burst] / counts, counts)
         whiteners.append(whitener)
-        steady.append(_weigh(jolts @ whitener.T, density * noise.if_steady * jolt_weights))
-        drifting.append(_weigh(changes @ whitener.T, density * noise.if_drifting * change_weights))
+        steady.append(_weigh(upsets @ whitener.T, density * weights))
+        drifting.append(_weigh(changes @ whitener.T, density * noise.with_change * change_weights))
     without, with_change = (
         _Accounts(*map(np.array, zip(*side, strict=True))) for side in (steady, drifting)
     )
@@ -186,7 +218,7 @@ def _log_odds(logs: Floats) -> float:
     white = whiteners @ (np.add.reduceat(logs, edges[:-1]) / np.diff(edges))
     freedom = white.shape[1]
     totals = (white**2).sum(axis=1, keepdims=True) + freedom * RESOLUTION**2
-    ceilings = np.array([[WANDER**2 / n.share if n.correlation > 0.9 else np.inf] for n in _NOISES])
+    ceilings = np.array([[WANDER**2 if n.correlation > 0.9 else np.inf] for n in _NOISES])
 
     def evidence(accounts: _Accounts) -> float:
         squares = totals - (accounts.filters @ white[..., None])[..., 0] ** 2
@@ -208,7 +240,7 @@ def _describe(logs: Floats) -> Drift:
     count = len(logs)
     centred = logs - logs.mean()
     fits = []
-    for family in _families(count, _hold(count)):
+    for family in _families(count, BURST):
         curves = family.curves - family.curves.mean(axis=1, keepdims=True)
         products = curves @ centred
         sizes = products / np.einsum("ij,ij->i", curves, curves)
