@@ -3,11 +3,10 @@
 Noise is a factor, exp(spread * noise), and the noise has unit variance before any interference.
 The first table gives, for each kind of noise and length, the worst of its cells. Its last row is
 beyond what the test is calibrated for. A cell gets batches of trials until it is clearly under the
-bound, or has had as many as the argument allows. With few, the worst of many cells overstates.
+bound, or has had them all.
 """
 
 import itertools
-import sys
 
 import numpy as np
 from scipy.signal import lfilter
@@ -17,7 +16,7 @@ from edgebench.analysis import drift
 
 BOUND = 0.05
 BATCH = 75
-MOST_BATCHES = 4
+MOST_BATCHES = 20
 CATCH_TRIALS = 100
 LENGTHS = (12, 20, 40, 120, 720)
 CORRELATIONS = (0, 0.5, 0.8, 0.95)
@@ -83,11 +82,11 @@ CHANGES = {
 SIZES = ((3, 0.2, 0), (2, 0.1, 0), (2, 0.2, 0), (2, 0.1, 0.5), (1.2, 0.01, 0.5))
 
 
-def false_alarms(noise, count, correlation, spread, batches):
+def false_alarms(noise, count, correlation, spread):
     seed = [NOISES.index(noise), count, round(100 * correlation), round(100 * spread)]
     rng = np.random.default_rng(seed)
     alarms = []
-    for _ in range(batches):
+    for _ in range(MOST_BATCHES):
         series = np.exp(noise(rng, BATCH, count, correlation, spread))
         alarms += [drift.find(values) is not None for values in series]
         if bdtr(sum(alarms), len(alarms), BOUND) < 0.025:
@@ -110,10 +109,10 @@ def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def main(batches):
+def main():
     def worst(noises, count, correlations):
         cells = itertools.product(noises, [count], correlations, SPREADS)
-        return f"{100 * max(false_alarms(*cell, batches) for cell in cells):.1f}"
+        return f"{100 * max(false_alarms(*cell) for cell in cells):.1f}"
 
     row("% called drifting, by windows", *LENGTHS)
     row("---", *["---:"] * len(LENGTHS))
@@ -133,4 +132,4 @@ def main(batches):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else MOST_BATCHES)
+    main()

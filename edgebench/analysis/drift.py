@@ -32,7 +32,7 @@ SPIKE_SIGMAS = 3.5
 CHANGE_SIGMAS = 6.0
 JOLT_SIGMAS = 5.0
 # What shows a drift, by the number of windows. Any one is enough.
-LOG_ODDS = {FEWEST: 3.3, 20: 2.95, 40: 2.95, 120: 2.6}
+LOG_ODDS = {FEWEST: 3.25, 20: 2.7, 40: 3.0, 50: 3.25, 240: 2.7}
 ORDER = {14: 100.0, 40: 40.0, 60: 25.0, 120: 12.0}
 QUARTERS_RATIO = {30: 2.8, 100: 2.25, 240: 2.0}
 
@@ -59,7 +59,7 @@ class _Noise:
 # The weights are no beliefs about boards. They were fitted in simulation, for the most power within
 # the bound on false alarms, so the steady side leans to the noise that looks most like a change.
 _NOISES = (
-    _Noise(0.00, 0.0, 4, 4, 70, 390),
+    _Noise(0.00, 0.0, 4, 4, 70, 520),
     _Noise(0.50, 0.9, 4, 4, 15, 130),
     _Noise(0.80, 0.5, 4, 4, 7, 50),
     _Noise(0.80, 1.0, 20, 30, 30, 10),

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy.signal import lfilter
 
 from edgebench.analysis.drift import FEWEST, find
 
@@ -17,7 +16,9 @@ def noise(trials, count, spread, correlation=0.0, heavy=False, seed=0):
     rng = np.random.default_rng([count, seed])
     shape = (trials, count + 200)
     innovations = rng.standard_t(3, shape) / np.sqrt(3) if heavy else rng.standard_normal(shape)
-    series = lfilter([np.sqrt(1 - correlation**2)], [1, -correlation], innovations)
+    series = np.sqrt(1 - correlation**2) * innovations
+    for at in range(1, shape[1]):
+        series[:, at] += correlation * series[:, at - 1]
     return np.exp(spread * series[:, 200:])
 
 
