@@ -16,7 +16,7 @@ FLOW = {
     "report": {"analysis", "store", "onboard"},
     "darknet": {"store", "onboard"},
     "boards": {"store", "onboard"},
-    "sweep": {"boards", "darknet", "store", "onboard"},
+    "sweep": {"analysis", "boards", "darknet", "store", "onboard"},
     "imports": {"analysis", "boards", "darknet", "store"},
 }
 

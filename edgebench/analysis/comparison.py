@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from edgebench.analysis import conditions, pairing, verdicts
+from edgebench.analysis import conditions, extras, pairing, soaks, verdicts
+from edgebench.analysis.extras import WHOLE_FRAME, OutputChange, StageChange
 from edgebench.analysis.summary import Basis, layer_samples
 from edgebench.analysis.verdicts import Change, Verdict
 from edgebench.store.imported import Row
@@ -47,6 +48,8 @@ class Compared:
     change: Change
     cold_change: Change | None  # beside a warm one
     energy_ratio: float | None
+    output: OutputChange
+    stages: tuple[StageChange, ...]  # of two pipelines
     layers: tuple[LayerChange, ...] = ()
 
     @property
@@ -87,6 +90,23 @@ class Compared:
     def changed(self) -> bool:
         return self.change.verdict in ("slower", "faster")
 
+    @property
+    def gated(self) -> list[Change]:
+        """The changes that a gate looks at."""
+        return [self.change, *(each.change for each in self.stages if each.stage == WHOLE_FRAME)]
+
+    @property
+    def began_to_drift(self) -> bool:
+        """Of two soaks: NEW slows down as it runs, and BASE was seen not to."""
+        base, new = soaks.summarize(self.base), soaks.summarize(self.new)
+        held = base and base.judged and not (base.drift and base.drift.ratio > 1)
+        return bool(held and new and new.drift and new.drift.ratio > 1)
+
+    @property
+    def regressed(self) -> bool:
+        slower = any(change.verdict == "slower" for change in self.gated)
+        return slower or self.output.regressed or self.began_to_drift
+
 
 @dataclass(frozen=True)
 class Unpaired:
@@ -112,12 +132,12 @@ class Comparison:
 
     @property
     def regressed(self) -> bool:
-        return bool(self.lost) or any(each.change.verdict == "slower" for each in self.cases)
+        return bool(self.lost) or any(each.regressed for each in self.cases)
 
     @property
     def may_have_regressed(self) -> bool:
         """With no interval, only a ratio far on the fast side rules it out."""
-        changes = [each.change for each in self.cases]
+        changes = [change for each in self.cases for change in each.gated]
         return any(
             change.interval[1] > 1 + self.margin if change.interval else change.verdict != "faster"
             for change in changes
@@ -189,7 +209,9 @@ def _compare(runs: Runs, a: Case, b: Case, basis: Basis, margin: float, count: i
         energy = after.energy_mj.value / before.energy_mj.value
     base_ms, new_ms = (statistics.geometric_mean(samples(case, basis)) for case in (a, b))
     cold = judge("cold") if basis == "warm" else None
-    return Compared(runs, a, b, basis, base_ms, new_ms, judge(basis), cold, energy)
+    output = extras.of_output(a, b)
+    stages = extras.of_stages((runs.base, a), (runs.new, b), margin, count)
+    return Compared(runs, a, b, basis, base_ms, new_ms, judge(basis), cold, energy, output, stages)
 
 
 def _layer_medians(case: Case, basis: Basis) -> list[list[float]]:

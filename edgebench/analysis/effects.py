@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edgebench.analysis import pairing, verdicts
+from edgebench.analysis import answers, pairing, verdicts
 from edgebench.analysis.comparison import samples
 from edgebench.analysis.verdicts import CASE_LEVEL, DEFAULT_MARGIN, Change
 from edgebench.store.records import Case, Run
@@ -28,12 +28,17 @@ def _coordinates(run: Run, case: Case) -> dict[str, str]:
     return {**chosen, **case.env, **case.settings, "source": case.source}
 
 
+def eligible(cases: Sequence[Case]) -> list[Case]:
+    """A case that computes something else has not done the work, however fast it is."""
+    return [case for case in cases if samples(case, "warm") and not answers.is_wrong(case)]
+
+
 def effects(run: Run, cases: Sequence[Case]) -> list[Effect]:
     """`cases` are of one model and size. Each value is set against its axis's first."""
     if run.manifest.kind != "sweep":
         return []
     order = {case.id: number for number, case in enumerate(run.cases)}
-    timed = sorted((case for case in cases if samples(case, "warm")), key=lambda c: order[c.id])
+    timed = sorted(eligible(cases), key=lambda c: order[c.id])
     points = [(_coordinates(run, case), case) for case in timed]
     steps: dict[tuple[str, str, str], list[tuple[Case, Case]]] = {}
     for axis, first in points[0][0].items() if points else ():
@@ -60,7 +65,7 @@ def contenders(ranked: Sequence[Case]) -> list[Case]:
 
     It was picked for being the fastest, so the level is shared among all the pairs of cases.
     """
-    timed = [case for case in ranked if samples(case, "warm")]
+    timed = eligible(ranked)
     pairs = math.comb(len(timed), 2)
     return timed[:1] + [
         case

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from edgebench.analysis import stats, throughput
+from edgebench.analysis import answers, stats, throughput
 from edgebench.analysis.stats import Estimate
 from edgebench.store.records import Case, Launch, LayerPass
 
@@ -117,7 +117,10 @@ def _typical_layers(samples: LayerSamples) -> LayersMs:
 
 
 def ranked(cases: Sequence[Case]) -> list[list[Summary]]:
-    """The cases that ran, fastest first, in one group for each model and size."""
+    """The cases that ran, in one group for each model and size.
+
+    The fastest comes first, and those whose output is wrong come last.
+    """
     groups: dict[tuple[str, str], list[Summary]] = {}
     for case in cases:
         if case.status == "ok":
@@ -127,7 +130,10 @@ def ranked(cases: Sequence[Case]) -> list[list[Summary]]:
     return [sorted(group, key=_rank) for group in groups.values()]
 
 
-def _rank(summary: Summary) -> tuple[int, float]:
+def _rank(summary: Summary) -> tuple[bool, int, float]:
+    wrong = answers.is_wrong(summary.case)
     if summary.latency_ms:
-        return 0, summary.latency_ms.value
-    return (1, summary.cold_ms) if summary.cold_ms else (2, -(summary.throughput_fps or 0))
+        return wrong, 0, summary.latency_ms.value
+    if summary.cold_ms:
+        return wrong, 1, summary.cold_ms
+    return wrong, 2, -(summary.throughput_fps or 0)

@@ -59,6 +59,14 @@ def contrast(base: Sequence[ArrayLike], new: Sequence[ArrayLike]) -> Contrast:
     return Contrast(log_ratio, np.sqrt(total) / len(base), freedom)
 
 
+def paired(base: Sequence[float], new: Sequence[float]) -> Contrast:
+    """Where each launch gave a figure for both sides."""
+    logs = np.log(new) - np.log(base)
+    freedom = np.asarray(len(logs) - 1.0)
+    error = np.sqrt(max(logs.var(ddof=1), 1e-18) / len(logs)) if freedom else None
+    return Contrast(np.asarray(logs.mean()), error, freedom)
+
+
 @dataclass(frozen=True)
 class Change:
     ratio: float

@@ -92,6 +92,13 @@ cases = together(  # what is run
         help="The longest wait of --cool-to. [default: 300]",
     ),
     click.option(
+        "--image",
+        type=_FILE,
+        help="The input on which outputs are checked. With real weights, its detections are kept. "
+        "[default: a generated one]",
+    ),
+    click.option("--names", type=_FILE, help="The classes' names, for those detections."),
+    click.option(
         "--timeout",
         "timeout_s",
         type=click.IntRange(1, 10**6),

@@ -8,7 +8,7 @@ import sys
 import time
 from typing import Any, Callable, Iterator, List, Optional
 
-from . import clocks, disk, sensors, strain, system
+from . import clocks, commands, disk, launches, sensors, strain, system
 from .processes import Supervisor
 from .workspace import JobFolder, Json
 
@@ -35,9 +35,13 @@ class Conditions:
             self._sampler.wait()
 
     def around(self, step: Json, case: Json, launch: Callable[[], Json]) -> Json:
+        if launches.has_soaked(self._folder, step, case):  # before the board went down
+            if self._folder.samples.exists() and self._folder.samples.stat().st_size:
+                self._keep_samples(step["id"])
+            return launch()
         try:
             self._switch_to(case["setting"])
-            self._start_sampler()
+            self._start_sampler(commands.window_s(case["duration_s"] or 0))
             cooled = self._cool()
             state, before = self._state_in(case["setting"]), strain.Counters()
             with _on_cpus(case["cpus"]):
@@ -89,12 +93,13 @@ class Conditions:
             self._supervisor.check_cancelled()
             time.sleep(0.5)
 
-    def _start_sampler(self) -> None:
+    def _start_sampler(self, interval_s: float) -> None:
         """And wait for its first sample, so that its start-up does not fall into a launch."""
         path = self._folder.samples
         if self._sampler is None:
             path.write_bytes(b"")
             argv = [sys.executable, "-I", sys.argv[0], "sampler", str(path), str(os.getpid())]
+            argv.append(str(interval_s))
             quiet = subprocess.DEVNULL
             self._sampler = subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet)
             deadline = time.monotonic() + 30

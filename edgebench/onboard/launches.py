@@ -1,39 +1,49 @@
-"""The steps that run a case: its trial, its launches, and darknet's own layer timing."""
+"""The steps that run a case: its trial, its check, its launches, and darknet's layer timing."""
 
+import json
 import re
+import resource
+import sys
 import tempfile
 from pathlib import Path
-from typing import Dict, List, Optional, Tuple
+from typing import IO, Callable, Dict, List, Optional, Tuple
 
-from . import passes, toolchain
-from .builds import DARKNET, PROBE
-from .processes import Supervisor
+from . import commands, passes, toolchain
+from .builds import DARKNET, FRAMES, PROBE
+from .commands import CFG, IMAGE, WEIGHTS
+from .processes import CancelledError, Supervisor
 from .workspace import JobFolder, Json, Workspace
 
-CFG = "model.cfg"
-WEIGHTS = "model.weights"
-IMAGE = "input.png"
+__all__ = ["CFG", "IMAGE", "WEIGHTS"]
+
 _TRIAL = {"warmup": 0, "passes": 1, "layer_passes": 0}
 _PASS = re.compile(r"^edgebench-probe pass ([\d.]+)|Predicted in ([\d.]+) (m?)", re.M)
+_WINDOWS_WORTH_KEEPING = 12
+_FRAMES_SPEC = "frames.json"
 
 
 def command(kind: str, case: Json, counts: Json, probe: bool) -> Tuple[List[str], int]:
-    """A step's command line, and how many passes it reports."""
-    if kind == "layers":
-        argv = ["./" + DARKNET, *case["detector_test"], "-benchmark_layers"]
-        return argv, 1 + counts["warmup"] + counts["layer_passes"]
-    total = 1 + counts["warmup"] + counts["passes"]
-    if not probe:
-        return ["./" + DARKNET, *case["detector_test"]], total
-    layer_passes = 0 if case["native_layers"] else counts["layer_passes"]
-    return ["./" + PROBE, CFG, WEIGHTS, str(total), str(layer_passes)], total
+    return commands.of(kind, case, counts, probe, probe)
+
+
+def _has_frames(built: Json) -> bool:
+    return bool((built.get("facts") or {}).get("frames"))
 
 
 def refusal(step: Json, case: Json, built: Json) -> Optional[Json]:
     """The outcome of a step that this build has no program for."""
-    if not built["probe"] and not case["detector_test"]:
+    needs_probe = step["kind"] == "check" or case["duration_s"] or not case["detector_test"]
+    if (needs_probe and not built["probe"]) or (case["frames"] and not _has_frames(built)):
         return {"ok": False, "no_timer": True}
     return None
+
+
+def has_soaked(folder: JobFolder, step: Json, case: Json) -> bool:
+    """Whether a soak has got far enough to stand. It is one process, so it cannot go on later."""
+    stdout = folder.output(step["id"], "stdout")
+    if step["kind"] != "launch" or not case["duration_s"] or not stdout.exists():
+        return False
+    return stdout.read_bytes().count(b"\nedgebench-probe window ") > _WINDOWS_WORTH_KEEPING
 
 
 def launch(
@@ -46,33 +56,68 @@ def launch(
     built: Json,
 ) -> Json:
     """Run one process of a case. `counts` is None for the trial that fits them."""
-    argv, expected = command(step["kind"], case, counts or _TRIAL, built["probe"])
+    cut_short = {"ok": True, "cut_short": True, "program": "probe", "counts": counts}
+    if has_soaked(folder, step, case):
+        return cut_short
+    kind = step["kind"]
+    argv, expected = commands.of(kind, case, counts or _TRIAL, built["probe"], _has_frames(built))
     stdout, stderr = (folder.output(step["id"], stream) for stream in ("stdout", "stderr"))
     cwd = _prepare(workspace, folder, case)
     env = toolchain.environment()
     env.update({name: toolchain.with_home(text) for name, text in case["env"].items()})
-    timeout_s = case["timeout_s"]
+    soak_s = case["duration_s"] or 0
+    silence_s = case["timeout_s"] + (commands.window_s(soak_s) if soak_s else 0)
+    limit_s = soak_s + case["timeout_s"] * (2 * expected + 3)
+    before_s = _children_cpu_s()
     with tempfile.TemporaryFile(dir=str(cwd)) as paths:
         paths.write((IMAGE + "\n").encode() * expected)  # darknet makes a pass for each line
         paths.seek(0)
-        with stdout.open("wb") as out, stderr.open("wb") as err:
-            limit_s = timeout_s * (2 * expected + 1)
-            outcome = supervisor.run(argv, cwd, env, [paths, out, err], timeout_s, limit_s)
+        with stdout.open("wb", buffering=0) as out, stderr.open("wb") as err:
 
-    program = "probe" if PROBE in argv[0] else "darknet"
-    outcome.update(program=program, counts=counts, ok=False)
+            def run(argv: List[str]) -> Json:
+                return supervisor.run(argv, cwd, env, [paths, out, err], silence_s, limit_s)
+
+            try:
+                if kind == "launch" and case["frames"]:
+                    _time_opencv(run, out)
+                outcome = run(argv)
+            except CancelledError:
+                if not has_soaked(folder, step, case):
+                    raise
+                return dict(cut_short, cpu_s=_children_cpu_s() - before_s)
+
+    program = "darknet" if DARKNET in argv[0] else "probe"
+    outcome.update(program=program, counts=counts, ok=False, cpu_s=_children_cpu_s() - before_s)
     if outcome["exit_code"] == 0 and not outcome["stopped"]:
         text = (stdout.read_bytes() + stderr.read_bytes()).decode(errors="replace")
         times_ms = _pass_times_ms(text)
-        # The controller explains these. Seeing them here saves the case's remaining launches.
-        signs = [*case["wrong_network_signs"], *case["device_error_signs"]]
-        right = not any(sign in text for sign in signs)
-        right = right and (program != "probe" or case["outputs_line"] in text)
-        outcome["ok"] = right and len(times_ms) == expected and min(times_ms) > 0
-        if outcome["ok"] and counts is None:
+        whole = len(times_ms) >= expected if soak_s else len(times_ms) == expected
+        outcome["ok"] = whole and all(times_ms) and _is_right(text, case, program)
+        if outcome["ok"] and kind == "trial":
             outcome["pass_ms"] = min(times_ms)
             outcome["counts"] = passes.fit(min(times_ms), case["warmup"])
     return outcome
+
+
+def _time_opencv(run: Callable[[List[str]], Json], out: IO[bytes]) -> None:
+    """Without -I, since pip puts OpenCV in the user's own folder. The launch goes on without it."""
+    ended = run([sys.executable, sys.argv[0], "opencv_stages", _FRAMES_SPEC])
+    if ended["exit_code"] != 0:
+        how = ended["stopped"] or ended["signal"] or "status {}".format(ended["exit_code"])
+        out.write("\nedgebench-probe no_opencv it ended with {}\n".format(how).encode())
+
+
+def _is_right(text: str, case: Json, program: str) -> bool:
+    """The controller explains these. Seeing them here saves the case's remaining launches."""
+    signs = [*case["wrong_network_signs"], *case["device_error_signs"]]
+    return not any(sign in text for sign in signs) and (
+        program != "probe" or case["outputs_line"] in text
+    )
+
+
+def _children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _pass_times_ms(text: str) -> List[float]:
@@ -85,8 +130,11 @@ def _prepare(workspace: Workspace, folder: JobFolder, case: Json) -> Path:
     cwd = folder.cases / str(case["id"])
     if not (cwd / WEIGHTS).is_symlink():
         workspace.unpack(case["kit"], cwd)
+        if case["frames"]:
+            (cwd / _FRAMES_SPEC).write_bytes(json.dumps(case["frames"]).encode())
         home = workspace.builds / case["build"]
-        links: Dict[str, Path] = {DARKNET: home / DARKNET, PROBE: home / PROBE}
+        links: Dict[str, Path] = {name: home / name for name in (DARKNET, PROBE, FRAMES)}
+        links.update({name: workspace.blobs / blob for name, blob in case["files"].items()})
         links[WEIGHTS] = workspace.blobs / case["weights"]  # last: it marks the folder as ready
         for name, target in links.items():
             if not (cwd / name).is_symlink():

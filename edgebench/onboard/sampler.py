@@ -20,7 +20,7 @@ def _cpu_s() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def samples() -> Iterator[Json]:
+def samples(interval_s: float = INTERVAL_S) -> Iterator[Json]:
     sysfs, firmware, service = sensors.Sensors(), videocore.Firmware(), jetson_stats.Service()
     costs_s: List[float] = []
     while True:
@@ -34,12 +34,12 @@ def samples() -> Iterator[Json]:
         sample["t_s"] = round(time.monotonic(), 3)
         yield sample
         costs_s = [*costs_s[-7:], _cpu_s() - began_s]
-        time.sleep(min(5, max(INTERVAL_S, sum(costs_s) / len(costs_s) / _SHARE_OF_A_CORE)))
+        time.sleep(max(interval_s, min(5, sum(costs_s) / len(costs_s) / _SHARE_OF_A_CORE)))
 
 
-def main(path: str, parent: str) -> None:
+def main(path: str, parent: str, interval_s: str = str(INTERVAL_S)) -> None:
     with open(path, "ab", buffering=0) as out:
-        for sample in samples():
+        for sample in samples(float(interval_s)):
             if os.getppid() != int(parent):
                 return
             known = {key: value for key, value in sample.items() if value not in (None, [], {})}

@@ -7,10 +7,11 @@ from dataclasses import asdict
 
 from edgebench.analysis.comparison import Compared, Comparison, LayerChange, environment_changes
 from edgebench.analysis.findings import Finding
+from edgebench.report import extras
 from edgebench.report.document import Section
 from edgebench.report.payloads import Json
 from edgebench.report.text import NOTHING, count, figure
-from edgebench.report.words import layer_kind, times
+from edgebench.report.words import layer_kind, span, times
 
 _LAYERS_SHOWN = 5
 _CASES_WITH_LAYERS = 2
@@ -66,6 +67,7 @@ def _case_json(case: Compared) -> Json:
         "launches": case.launches,
         **asdict(case.change),
         "energy_ratio": case.energy_ratio,
+        **extras.payload(case),
         "layers": [
             {
                 "index": layer.row.index,
@@ -105,6 +107,8 @@ def headline(comparison: Comparison) -> str:
         text = f"No case has a time in both {base} and {new}"
     if cases and all(each.basis == "cold" for each in cases):
         text += " in the cold pass"
+    elif any(each.stages for each in cases):
+        text += " in inference"
     parts = [
         f"{tally[kind]} {kind}"
         for kind in ("slower", "faster", "same", "inconclusive")
@@ -112,10 +116,10 @@ def headline(comparison: Comparison) -> str:
     ]
     if len(cases) > 1 or tally["inconclusive"]:
         text += f" ({count(len(cases), 'case')}: {', '.join(parts)})"
-    lost = comparison.lost
-    return text + (
-        f"; NEW has no time for {count(len(lost), 'case')} that BASE ran." if lost else "."
-    )
+    clauses = [text, *extras.alarms(cases)]
+    if lost := comparison.lost:
+        clauses.append(f"NEW has no time for {count(len(lost), 'case')} that BASE ran")
+    return "; ".join(clauses) + "."
 
 
 def sections(comparison: Comparison, findings: Sequence[Finding]) -> list[Section]:
@@ -136,6 +140,7 @@ def sections(comparison: Comparison, findings: Sequence[Finding]) -> list[Sectio
     if comparison.cases:
         found.append(_cases(comparison.cases, several))
     found += _layers(comparison.cases, several)
+    found += extras.sections(comparison.cases, lambda case: _title(case, several))
     if comparison.unpaired:
         found.append(Section("Not compared", items=reasons(comparison)))
     if findings:
@@ -169,13 +174,15 @@ def _cases(cases: Sequence[Compared], several: bool) -> Section:
             verdict += f"; about {change.launches_needed} launches would settle it"
         elif change.verdict == "inconclusive" and change.interval:
             verdict += "; settling it would take over 1000 launches"
+        if case.output.differs or case.output.regressed:
+            verdict += "; output differs"
         rows.append(
             [
                 _title(case, several),
                 figure(case.base_ms),
                 figure(case.new_ms),
                 times(change.ratio),
-                " - ".join(map(figure, change.interval)) if change.interval else NOTHING,
+                span(change.interval),
                 *[times(case.energy_ratio) if case.energy_ratio else NOTHING] * energy,
                 verdict,
             ]

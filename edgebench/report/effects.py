@@ -7,8 +7,8 @@ from typing import Any
 from edgebench.analysis import effects
 from edgebench.analysis.comparison import samples
 from edgebench.analysis.verdicts import STRONG_FROM_LAUNCHES
-from edgebench.report.text import NOTHING, figure, table
-from edgebench.report.words import times
+from edgebench.report.text import NOTHING, table
+from edgebench.report.words import span, times
 from edgebench.store.records import Case, Run
 
 
@@ -39,14 +39,16 @@ def lines(run: Run, ranked: Sequence[Case], name: Callable[[Case], str]) -> Iter
         names = "; ".join(map(name, top[:3])) + (f" and {len(top) - 3} more" if top[3:] else "")
         yield f"  No case is shown to be the best. These cannot be told apart: {names}."
     elif top and sum(bool(samples(case, "warm")) for case in ranked) > 1:
-        weak = any(0 < len(samples(case, "warm")) < STRONG_FROM_LAUNCHES for case in ranked)
+        rivals = effects.eligible(ranked)
+        few = any(len(samples(case, "warm")) < STRONG_FROM_LAUNCHES for case in rivals)
+        weak = few and len(rivals) > 1
         yield f"  Best: {name(top[0])}." + " With so few launches, that is a weak verdict." * weak
     rows = [
         (
             f"{each.axis} {each.before} -> {each.after}"
             + (f" (and {', '.join(each.along)})" if each.along else ""),
             times(each.change.ratio),
-            " - ".join(map(figure, each.change.interval)) if each.change.interval else NOTHING,
+            span(each.change.interval),
             " to ".join(map(times, (min(each.ratios), max(each.ratios))))
             if len(each.ratios) > 1
             else NOTHING,

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from edgebench.analysis.summary import ranked, summarize
-from edgebench.report import conditions, effects
+from edgebench.report import answers, builds, conditions, effects, pipelines, soaks
 from edgebench.store.records import Case, Manifest, Run
 
 Json = dict[str, Any]
@@ -18,16 +18,17 @@ def of_run(run: Run) -> Json:
     recipe = run.recipe_if_swept and run.recipe_if_swept.model_dump(mode="json")
     return of_manifest(run.manifest) | {
         "recipe": recipe,
-        "cases": list(map(_of_case, run.cases)),
+        "cases": [_of_case(run, case) for case in run.cases],
         "rankings": [
             effects.payload(run, [each.case for each in group]) for group in ranked(run.cases)
         ],
     }
 
 
-def _of_case(case: Case) -> Json:
+def _of_case(run: Run, case: Case) -> Json:
     summary = summarize(case)
-    payload = case.model_dump(mode="json", exclude={"layers": True, "imported": {"rows"}})
+    derived = dict.fromkeys(("layers", "answer", "agreement"), True)
+    payload = case.model_dump(mode="json", exclude={**derived, "imported": {"rows"}})
     times = {"ms": summary.layers_ms, "host_cpu_ms": summary.layers_host_cpu_ms}
     return payload | {
         **{key: payload[key] or None for key in ("source", "fork", "model", "model_id", "size")},
@@ -44,4 +45,8 @@ def _of_case(case: Case) -> Json:
         "layer_coverage": summary.layer_coverage,
         "peak_memory_mb": summary.peak_memory_mb,
         **conditions.payload(case),
+        **builds.payload(case),
+        "output": answers.payload(case),
+        "pipeline": pipelines.payload(run, case),
+        "soak": soaks.payload(case),
     }

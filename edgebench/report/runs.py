@@ -2,9 +2,21 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
+from edgebench.analysis.answers import is_wrong
 from edgebench.analysis.summary import Summary, ranked
-from edgebench.report import conditions, effects, imports
+from edgebench.report import (
+    answers,
+    builds,
+    conditions,
+    document,
+    effects,
+    imports,
+    pipelines,
+    soaks,
+)
+from edgebench.report.document import Section
 from edgebench.report.text import NOTHING, count, figure, table
 from edgebench.report.words import layer_kind
 from edgebench.store.conditions import Environment
@@ -20,9 +32,9 @@ def listing(manifests: Sequence[Manifest]) -> list[str]:
             each.label or NOTHING,
             each.board,
             f"{each.started_at.astimezone():%Y-%m-%d %H:%M}",
-            each.status,
+            each.status + ("" if each.workload == "sweep" else f" {each.workload}"),
             _tally(each),
-            " ".join(_firmware(each.environment)[:1]),
+            " ".join(firmware(each.environment)[:1]),
         )
         for each in manifests
     ]
@@ -38,15 +50,28 @@ def show(run: Run, layers: int, layers_of_all: bool) -> Iterator[str]:
     yield from describe_setting(run)
     for group in ranked(run.cases):
         yield from ("", *_ranking(group), *imports.details(group))
-        yield from effects.lines(run, [each.case for each in group], _short_name)
-        yield from conditions.lines([(_short_name(each.case), each.case) for each in group])
+        yield from effects.lines(run, [each.case for each in group], short_name)
+        yield from (f"  {line}" for line in answers.lines(run, [each.case for each in group]))
+        named = [(short_name(each.case), each.case) for each in group]
+        yield from (*conditions.lines(named), *builds.lines(named))
         for summary in group if layers_of_all else group[:1]:
             if summary.layers_ms and layers:
                 yield from ("", *_slowest_layers(summary, summary.layers_ms, layers))
+    if more := workload_sections(run):
+        yield from ("", *document.as_text(more))
     yield from problems(run.cases)
     yield from warnings(run)
     if manifest.status in ("partial", "running"):
         yield from ("", f"This run is not finished. To go on: edgebench resume {manifest.id}")
+
+
+def workload_sections(run: Run) -> list[Section]:
+    """What a pipeline or a soak has measured beyond a sweep."""
+    return [
+        replace(section, title=f"{case.name}: {section.title}") if run.cases[1:] else section
+        for case in run.cases
+        for section in (*pipelines.sections(run, case), *soaks.sections(case))
+    ]
 
 
 def describe_setting(run: Run) -> Iterator[str]:
@@ -56,8 +81,8 @@ def describe_setting(run: Run) -> Iterator[str]:
     profile = manifest.profile and f"profile {manifest.profile}"
     hardware = ", ".join(filter(None, [found.model or found.cpu, cores, gpu, profile]))
     rows = [("board", f"{manifest.board}: {hardware}" if hardware else manifest.board)]
-    if firmware := _firmware(found):
-        rows.append(("firmware", ", ".join(firmware)))
+    if versions := firmware(found):
+        rows.append(("firmware", ", ".join(versions)))
     rows += conditions.setting_rows(manifest)
     if compilers := {case.build.compiler for case in run.cases if case.build} - {None}:
         rows.append(("compiler", "; ".join(sorted(map(str, compilers)))))
@@ -93,7 +118,7 @@ def _tally(manifest: Manifest) -> str:
     )
 
 
-def _firmware(found: Environment) -> list[str]:
+def firmware(found: Environment) -> list[str]:
     named = {
         "JetPack ": found.jetpack,
         "L4T ": found.l4t,
@@ -106,7 +131,7 @@ def _firmware(found: Environment) -> list[str]:
     return [name + value for name, value in named.items() if value]
 
 
-def _short_name(case: Case) -> str:
+def short_name(case: Case) -> str:
     if case.imported:
         return case.name
     return case.name.removeprefix(f"{case.model} {case.size}").strip() or case.source
@@ -122,12 +147,13 @@ def _ranking(group: Sequence[Summary]) -> Iterator[str]:
     for summary in group:
         latency, fastest = summary.latency_ms, best.latency_ms
         interval = latency and latency.low and f"{figure(latency.low)} - {figure(latency.high)}"
+        behind = f"{latency.value / fastest.value:.2f}x" if latency and fastest else NOTHING
         rows.append(
             (
-                _short_name(summary.case) + (" !" if summary.case.warnings else ""),
+                short_name(summary.case) + (" !" if summary.case.warnings else ""),
                 figure(latency.value if latency else None),
                 interval or NOTHING,
-                f"{latency.value / fastest.value:.2f}x" if latency and fastest else NOTHING,
+                "wrong output" if is_wrong(summary.case) else behind,
                 figure(summary.fps),
                 figure(summary.cold_ms),
                 figure(summary.peak_memory_mb),
@@ -143,7 +169,7 @@ def _slowest_layers(summary: Summary, layers_ms: Sequence[float], most: int) -> 
     cold = " in the cold pass" if summary.layer_basis == "cold" else ""
     coverage = summary.layer_coverage
     cover = f"; all {len(layers_ms)} cover {coverage:.1%} of a pass" if coverage else ""
-    yield f"  Slowest layers of {_short_name(case)}{cold} (timed by {timer}{cover})"
+    yield f"  Slowest layers of {short_name(case)}{cold} (timed by {timer}{cover})"
     rows = [("layer", "type", "output", "ms", "share", "GFLOP/s")]
     for layer in sorted(case.table, key=lambda layer: -layers_ms[layer.index])[:most]:
         ms = layers_ms[layer.index]

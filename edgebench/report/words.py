@@ -1,5 +1,6 @@
 """How ratios and layers are named."""
 
+from edgebench.report.text import NOTHING, figure
 from edgebench.store.imported import Row
 
 
@@ -10,3 +11,7 @@ def times(ratio: float) -> str:
 def layer_kind(layer: Row) -> str:
     window = f" {layer.kernel}x{layer.kernel}/{layer.stride}" if layer.kernel else ""
     return (layer.type or "-") + window
+
+
+def span(interval: tuple[float, float] | None) -> str:
+    return " - ".join(map(figure, interval)) if interval else NOTHING

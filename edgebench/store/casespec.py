@@ -1,6 +1,15 @@
 """A case as the board's runner takes it."""
 
+from edgebench.store.answers import CheckSpec
 from edgebench.store.base import Counts, FileName, Record
+from edgebench.store.workloads import Feed
+
+
+class FramesSpec(Record):
+    feeds: tuple[Feed, ...]
+    shape: tuple[int, int, int]  # of the network's input: width, height, channels
+    letterbox: bool
+    boxes: bool
 
 
 class CaseSpec(Record):
@@ -21,8 +30,13 @@ class CaseSpec(Record):
     setting: int | None = None  # an index into the job's settings
     cpus: tuple[int, ...] = ()
     files: dict[str, FileName] = {}  # further uploads, by their name in the working folder
-    checks_output: bool = False
+    check: CheckSpec | None = None
+    frames: FramesSpec | None = None  # of a pipeline
     duration_s: float | None = None  # of a soak
+
+    @property
+    def checks_output(self) -> bool:
+        return self.check is not None
 
     @property
     def blobs(self) -> tuple[str, ...]:

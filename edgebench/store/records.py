@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from edgebench.errors import InputError
+from edgebench.store.answers import Agreement, Answer, ImageRef
 from edgebench.store.base import Caution, Counts, FileName, PassMs, Problem, Record, Sha256
 from edgebench.store.builds import Build, DeviceCosts
 from edgebench.store.conditions import (
@@ -19,6 +20,7 @@ from edgebench.store.conditions import (
     TelemetrySource,
 )
 from edgebench.store.imported import Imported, Row, Shape, TickPass
+from edgebench.store.workloads import Footage, Frames, Trace, Workload
 
 FORMAT_VERSION = 1
 UNNAMED_BOARD = "imported"  # of an import that was given no --board
@@ -85,6 +87,13 @@ class Recipe(Record):
     controls: Controls = Controls()
     precision: float | None = None  # as a fraction; rounds are added until each case has it
     budget_s: float | None = None
+    image: ImageRef | None = None  # for the output check, which otherwise takes a generated one
+    footage: Footage | None = None  # of a pipeline
+    duration_s: float | None = None  # of a soak
+
+    @property
+    def workload(self) -> Workload:
+        return "soak" if self.duration_s else "pipeline" if self.footage else "sweep"
 
 
 class Layer(Row):
@@ -110,6 +119,7 @@ class Launch(Record):
     peak_memory_kb: int | None = None
     conditions: LaunchConditions | None = None
     device_costs: DeviceCosts | None = None
+    frames: Frames | None = None
 
     @property
     def timed_ms(self) -> tuple[float, ...]:
@@ -146,6 +156,9 @@ class Case(Record):
     confidence: float = 0.95  # of the t interval that is shown for its latency
     launches: tuple[Launch, ...] = ()
     layers: tuple[Layer, ...] = ()  # of a sweep; `table` serves imports too
+    answer: Answer | None = None
+    agreement: Agreement | None = None  # with the plainest case; that one has none
+    trace: Trace | None = None  # of a soak
     imported: Imported | None = None
 
     @property
@@ -169,6 +182,7 @@ class Manifest(Record):
     label: str | None
     board: str
     kind: Literal["sweep", "import"] = "sweep"
+    workload: Workload = "sweep"
     profile: str | None
     status: RunStatus
     started_at: AwareDatetime

@@ -3,18 +3,36 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from edgebench.darknet import failures, fidelity, output
 from edgebench.darknet.output import Output, Pass
-from edgebench.store.base import Counts, Problem
+from edgebench.store.base import Caution, Counts, Problem
 from edgebench.store.casespec import CaseSpec
 from edgebench.store.conditions import Observed, read_samples
 from edgebench.store.folder import StepResult
 from edgebench.store.job import Job, Step
 from edgebench.store.outcome import Outcome
 from edgebench.store.records import Case, Launch, LayerPass
-from edgebench.sweep import cautions, controls, disturbances, inspection, telemetry
+from edgebench.store.workloads import Trace
+from edgebench.sweep import (
+    answers,
+    cautions,
+    controls,
+    disturbances,
+    frames,
+    inspection,
+    soaks,
+    telemetry,
+)
 from edgebench.sweep.matrix import NOT_RUN
+
+_parse = lru_cache(maxsize=256)(output.parse)  # a case is assembled again after each of its steps
+_NO_PROBE = Problem(
+    code="no-timer",
+    cause="This needs the probe, which does not link with this tree.",
+    remedy="`edgebench logs` shows why. A sweep can still time it.",
+)
 
 
 @dataclass
@@ -26,6 +44,7 @@ class _Seen:
     observed: list[Observed] = field(default_factory=list)
     program: str | None = None
     timer_error: Problem | None = None
+    soak: tuple[Trace, Outcome] | None = None
 
 
 def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
@@ -38,7 +57,8 @@ def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
     for step in job.steps_of(case.id):
         if error or step.id not in results:
             break
-        error = _take(step, results[step.id], case, spec, seen)
+        if step.kind != "check":
+            error = _take(step, results[step.id], case, spec, seen)
 
     has_layers = any(launch.layer_passes for launch in seen.launches)
     devices = [each.device for each in seen.outputs if each.device]
@@ -52,15 +72,20 @@ def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
             "layer_timer": ("native" if spec.native_layers else "probe") if has_layers else None,
             "counts": seen.counts,
             "launches": tuple(seen.launches),
+            "trace": seen.soak and seen.soak[0],
         }
     )
+    found: tuple[Caution, ...] = ()
+    if seen.soak and spec.duration_s:
+        found = tuple(soaks.warnings(case, seen.soak[1], spec.duration_s))
     if case.status != "ok" or not seen.build:
-        return case.model_copy(update={"warnings": ()})
+        return case.model_copy(update={"warnings": found})
     twin = _earlier_twin(spec.build, seen.build, job, results)
-    found = inspection.about(case, seen.build, seen.outputs, twin)
+    found += inspection.about(case, seen.build, seen.outputs, twin)
     found += cautions.about(case, seen.outputs, seen.timer_error)
     found += tuple(disturbances.about(case, seen.observed, job.cool_to_c))
-    return case.model_copy(update={"warnings": found})
+    found += tuple(frames.warnings(case, spec.frames) if spec.frames else ())
+    return answers.judged(case.model_copy(update={"warnings": found}), job, results)
 
 
 def _status(error: Problem | None, seen: _Seen) -> str:
@@ -89,9 +114,13 @@ def _take(
 
     if outcome.refusal:
         return controls.explain(outcome.refusal, case)
-    parsed = output.parse(result.stdout, result.stderr)
+    if outcome.no_timer and (spec.frames or spec.duration_s):
+        return _NO_PROBE
+    parsed = _parse(result.stdout, result.stderr)
     if wrong := fidelity.observed(case.layers, spec.wrong_network_signs, parsed.outputs, text):
         return wrong
+    if spec.duration_s and (trace := soaks.trace(parsed, result.telemetry, spec.cpus)):
+        seen.soak = trace, outcome
     if not outcome.ok or outcome.counts is None:
         if step.kind != "layers":
             return failures.of_launch(outcome, text)
@@ -99,29 +128,38 @@ def _take(
         return None  # the latency came from another process, and stands
 
     seen.outputs.append(parsed)
-    seen.counts = outcome.counts
+    seen.counts = counts = soaks.counts(seen.soak[0], parsed) if seen.soak else outcome.counts
     if step.kind == "launch":
-        if len(parsed.passes) != 1 + outcome.counts.warmup + outcome.counts.passes:
+        if len(parsed.passes) != 1 + counts.warmup + counts.passes:
             return failures.of_launch(outcome, text)
         seen.program = outcome.program
-        conditions = None
-        if outcome.observed:
-            seen.observed.append(outcome.observed)
-            taken, warmup = read_samples(result.telemetry), outcome.counts.warmup
-            conditions = telemetry.reduce(outcome.observed, taken, result.stdout, warmup, spec.cpus)
-        launch = Launch(
-            conditions=conditions,
-            device_costs=parsed.device_costs,
-            passes_ms=tuple(each.total_ms for each in parsed.passes),
-            warmup=outcome.counts.warmup,
-            layer_passes=_layer_passes(parsed.probe_layer_passes, case),
-            peak_memory_kb=parsed.peak_memory_kb or outcome.peak_memory_kb,
-        )
-        seen.launches.append(launch)
+        seen.observed += filter(None, [outcome.observed])
+        seen.launches.append(_launch(result, parsed, case, spec, counts))
     elif step.kind == "layers":
-        warm = _layer_passes(parsed.passes[1 + outcome.counts.warmup :], case)
+        warm = _layer_passes(parsed.passes[1 + counts.warmup :], case)
         seen.launches[-1] = seen.launches[-1].model_copy(update={"layer_passes": warm})
     return None
+
+
+def _launch(
+    result: StepResult, parsed: Output, case: Case, spec: CaseSpec, counts: Counts
+) -> Launch:
+    outcome, conditions = result.outcome, None
+    if outcome.observed:
+        taken = read_samples(result.telemetry)
+        conditions = telemetry.reduce(
+            outcome.observed, taken, result.stdout, counts.warmup, spec.cpus
+        )
+    layer_passes = _layer_passes(parsed.probe_layer_passes, case)
+    return Launch(
+        passes_ms=tuple(each.total_ms for each in parsed.passes),
+        warmup=counts.warmup,
+        layer_passes=layer_passes[max(0, len(layer_passes) - counts.layer_passes) :],
+        peak_memory_kb=parsed.peak_memory_kb or outcome.peak_memory_kb,
+        conditions=conditions,
+        device_costs=parsed.device_costs,
+        frames=frames.of_launch(parsed, spec.frames, counts.warmup) if spec.frames else None,
+    )
 
 
 def _layer_passes(passes: tuple[Pass, ...], case: Case) -> tuple[LayerPass, ...]:

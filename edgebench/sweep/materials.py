@@ -12,7 +12,7 @@ from edgebench.errors import InputError
 from edgebench.onboard.toolchain import HOME
 from edgebench.store.base import Caution
 from edgebench.store.records import Recipe, SourceRef
-from edgebench.sweep import controls, models, variants
+from edgebench.sweep import controls, models, questions, variants, workloads
 from edgebench.sweep.inputs import Inputs, unique_name
 from edgebench.sweep.models import Model
 from edgebench.sweep.request import DEFAULT_LAUNCHES, DEFAULT_MODEL, DEFAULT_TIMEOUT_S, Request
@@ -53,6 +53,10 @@ class Materials:
 def gather(request: Request, target: Target, supplier: Supplier, dialog: Dialog) -> Materials:
     old = request.like.run().recipe if request.like else _DEFAULTS
     inputs = Inputs(request.like)
+    image = questions.image(request, old.image, inputs)
+    if image:
+        inputs.get(image.file)
+    footage = workloads.footage_for(request, old, supplier.cache, dialog)
     base_patches = variants.read_patches(request.base_patches, old.base_patches, inputs)
     patches = variants.read_patches(request.patches, old.patches, inputs)
     if request.like and not request.sources:
@@ -79,6 +83,9 @@ def gather(request: Request, target: Target, supplier: Supplier, dialog: Dialog)
     base_flags, axes = (old.base_flags, old.flags) if request.like else _profile_matrix(target)
     if not request.like:
         _check_profile(target, base_flags, {} if request.flags else axes, made.variants)
+    if request.workload in ("pipeline", "soak") and not (request.flags or request.like):
+        # As base flags, which give way where a tree lacks them.
+        base_flags, axes = base_flags | {name: values[-1] for name, values in axes.items()}, {}
     home = target.facts.home if target.facts else ""
     recipe = Recipe(
         sources=tuple(ref for ref, _ in sources),
@@ -97,8 +104,11 @@ def gather(request: Request, target: Target, supplier: Supplier, dialog: Dialog)
         seed=_or(request.seed, old.seed),
         precision=request.precision or (None if request.launches else old.precision),
         budget_s=request.budget_s or (None if request.launches else old.budget_s),
+        image=image,
+        footage=footage,
         controls=controls.resolve(request, old.controls, target.facts),
     )
+    recipe = workloads.adapted(recipe, request, old)
     return Materials(recipe, made.variants, tuple(found), inputs.files, made.warnings)
 
 

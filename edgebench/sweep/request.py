@@ -5,6 +5,7 @@ from pathlib import Path
 
 from edgebench.store.folder import RunFolder
 from edgebench.store.records import Timer
+from edgebench.store.workloads import Workload
 
 DEFAULT_MODEL = "yolov3-tiny"
 DEFAULT_LAUNCHES = 5
@@ -33,6 +34,18 @@ class Request:
     seed: int | None = None
     precision: float | None = None
     budget_s: float | None = None
+    image: Path | None = None
+    names: Path | None = None
+    workload: Workload | None = None
+    # Of a soak.
+    duration_s: float | None = None
+    # Of a pipeline.
+    inputs: tuple[Path, ...] = ()
+    codecs: tuple[str, ...] = ()
+    input_sizes: tuple[str, ...] = ()
+    frames: int | None = None
+    letterbox: bool | None = None
+    # What becomes of it.
     label: str | None = None
     like: RunFolder | None = None
     dry_run: bool = False

@@ -26,7 +26,7 @@ def reduce(
         source=taken[-1].source if taken else None,
         power_mw=power_mw,
         power_basis=bases.pop() if len(bases) == 1 else None,
-        cpu_mhz=_mean(_fastest_cluster(each, cpus) for each in timed),
+        cpu_mhz=_mean(fastest_cluster(each, cpus) for each in timed),
         gpu_mhz=_mean(each.gpu_mhz for each in timed),
         gpu_load_pct=_mean(each.gpu_load_pct for each in timed),
         peak_temp_c=max((c for each in during for c in each.temps_c.values()), default=None),
@@ -38,7 +38,7 @@ def reduce(
     )
 
 
-def _fastest_cluster(sample: Sample, cpus: Sequence[int]) -> float | None:
+def fastest_cluster(sample: Sample, cpus: Sequence[int]) -> float | None:
     """Of those that the case may run on."""
     clusters = sample.cpu_mhz.items()
     usable = [mhz for own, mhz in clusters if not cpus or set(cpus) & set(system.parse_cpus(own))]

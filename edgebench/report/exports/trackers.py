@@ -10,7 +10,7 @@ from edgebench.analysis.stats import Estimate
 from edgebench.analysis.summary import Summary, summarize
 from edgebench.errors import InputError
 from edgebench.report.exports.published import as_json, published
-from edgebench.report.runs import _firmware as firmware
+from edgebench.report.runs import firmware
 from edgebench.report.tables import Runs
 from edgebench.report.text import count, figure, harmless
 from edgebench.store.records import Case, Run

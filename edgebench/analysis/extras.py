@@ -1,0 +1,76 @@
+"""What a pair of cases shows besides its latency: the outputs, and a pipeline's stages."""
+
+from dataclasses import dataclass
+
+from edgebench.analysis import answers, pipelines, verdicts
+from edgebench.analysis.pipelines import Way
+from edgebench.analysis.stats import geometric_mean
+from edgebench.analysis.verdicts import Change
+from edgebench.store.answers import Agreement
+from edgebench.store.records import Case, Run
+
+WHOLE_FRAME = "frame"
+
+
+@dataclass(frozen=True)
+class OutputChange:
+    agreement: Agreement | None  # None where the two cannot be checked against each other
+    broken: tuple[str, ...]  # the warnings of a wrong output that NEW has and BASE had not
+    mended: bool  # BASE's was wrong, and NEW's is not
+
+    @property
+    def differs(self) -> bool:
+        return self.agreement is not None and not self.agreement.agrees
+
+    @property
+    def regressed(self) -> bool:
+        return bool(self.broken) or (self.differs and not self.mended)
+
+
+@dataclass(frozen=True)
+class StageChange:
+    way: str
+    stage: str
+    base_ms: float
+    new_ms: float
+    change: Change
+
+
+def of_output(base: Case, new: Case) -> OutputChange:
+    agreement = None
+    if base.answer and new.answer:
+        agreement = answers.agreement(base.answer, base.name, new.answer, new.table)
+    before, after = ({w.code for w in c.warnings if w.code in answers.WRONG} for c in (base, new))
+    # Against the plainest case of its own run, which may be the one that has changed.
+    if agreement and agreement.agrees:
+        after -= {"output-differs"}
+    mended = bool(before and new.answer and not after)
+    return OutputChange(agreement, tuple(sorted(after - before)), mended)
+
+
+def of_stages(
+    base: tuple[Run, Case], new: tuple[Run, Case], margin: float, comparisons: int
+) -> tuple[StageChange, ...]:
+    """Of the first way that both have, with the whole frame last."""
+    before, after = pipelines.summarize(*base), pipelines.summarize(*new)
+    if not before or not after:
+        return ()
+    pairs = [(a, b) for a in before.ways for b in after.ways if a.name == b.name]
+    old, now = pairs[0] if pairs else (before.ways[0], after.ways[0])
+    name = old.name if pairs else f"{old.name} -> {now.name}"
+    ours, theirs = _series(old), _series(now)
+    return tuple(
+        StageChange(
+            name,
+            stage,
+            geometric_mean(ms).value,
+            geometric_mean(theirs[stage]).value,
+            verdicts.judge(ms, theirs[stage], margin, comparisons * len(ours)),
+        )
+        for stage, ms in ours.items()
+        if stage in theirs and stage != "inference"  # that is the case's own verdict
+    )
+
+
+def _series(way: Way) -> dict[str, list[float]]:
+    return way.samples_ms | {WHOLE_FRAME: way.frames_ms}

@@ -1,0 +1,82 @@
+"""pipeline and soak: sweeps that measure something more of a case."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edgebench.cli import case_options, sweeps
+
+
+@click.command()
+@sweeps.board_options
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="VIDEO|IMAGES",
+    help="A video, a folder of images, or an image; again for more. [default: a generated clip]",
+)
+@click.option(
+    "--codec",
+    "codecs",
+    multiple=True,
+    metavar="mpeg4,h264,mjpeg",
+    help="Also try the input in these codecs. h264 needs ffmpeg on this machine.",
+)
+@click.option(
+    "--input-size",
+    "input_sizes",
+    multiple=True,
+    metavar="640x360,...",
+    help="Also try the input at these sizes.",
+)
+@click.option(
+    "--frames",
+    type=click.IntRange(2, 1000),
+    metavar="N",
+    help="How many of the input's frames to use. [default: 60]",
+)
+@click.option(
+    "--letterbox/--no-letterbox",
+    default=None,
+    help="Keep a frame's shape, or stretch it. [default: as the fork's `detector test` does]",
+)
+@case_options.cases
+@case_options.counts
+@sweeps.run_options
+@click.pass_context
+def pipeline(
+    ctx: click.Context, /, codecs: tuple[str, ...], input_sizes: tuple[str, ...], **options: Any
+) -> None:
+    """Time each stage of a frame on a board: decode, resize, convert, inference and boxes.
+
+    With no --flag, it takes the last case of the board's default matrix.
+    """
+    from edgebench import notation
+
+    sweeps.start(
+        ctx,
+        workload="pipeline",
+        codecs=notation.parse_list(codecs),
+        input_sizes=notation.parse_sizes(input_sizes),
+        **options,
+    )
+
+
+@click.command()
+@sweeps.board_options
+@click.option("--duration", metavar="TIME", help="As in 90s, 20m or 12h. [default: 20m]")
+@case_options.cases
+@sweeps.run_options
+@click.pass_context
+def soak(ctx: click.Context, /, duration: str | None, **options: Any) -> None:
+    """Keep one process of one case running on a board, and see whether its speed lasts.
+
+    With no --flag, it takes the last case of the board's default matrix.
+    """
+    from edgebench import notation
+
+    duration_s = None if duration is None else notation.parse_duration_s("--duration", duration)
+    sweeps.start(ctx, workload="soak", duration_s=duration_s, **options)

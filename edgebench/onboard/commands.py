@@ -1,0 +1,46 @@
+"""The command line of each kind of step that runs a case."""
+
+from typing import List, Tuple
+
+from .builds import DARKNET, FRAMES, PROBE
+from .workspace import Json
+
+CFG = "model.cfg"
+WEIGHTS = "model.weights"
+IMAGE = "input.png"
+CHECK_INPUT = "check.input"
+_MOST_WINDOWS = 720
+_SHORTEST_WINDOW_S = 0.25
+
+
+def window_s(duration_s: float) -> float:
+    """How often a soak reports, and its board is sampled."""
+    return max(_SHORTEST_WINDOW_S, duration_s / _MOST_WINDOWS)
+
+
+def of(kind: str, case: Json, counts: Json, probe: bool, frames: bool) -> Tuple[List[str], int]:
+    """A step's command line, and how many passes it reports. A soak's are at least so many."""
+    if kind == "layers":
+        argv = ["./" + DARKNET, *case["detector_test"], "-benchmark_layers"]
+        return argv, 1 + counts["warmup"] + counts["layer_passes"]
+    if kind == "check":
+        program = FRAMES if frames and case["check"]["detects"] else PROBE
+        return ["./" + program, CFG, WEIGHTS, "check", CHECK_INPUT], 0
+    if case["duration_s"]:
+        seconds = ["{:.10g}".format(s) for s in (case["duration_s"], window_s(case["duration_s"]))]
+        return ["./" + PROBE, CFG, WEIGHTS, "soak", *seconds], 2
+    total = 1 + counts["warmup"] + counts["passes"]
+    if not probe:
+        return ["./" + DARKNET, *case["detector_test"]], total
+    passes = [str(total), str(0 if case["native_layers"] else counts["layer_passes"])]
+    if kind == "launch" and case["frames"]:
+        return ["./" + FRAMES, CFG, WEIGHTS, *passes, *_frames_arguments(case["frames"])], total
+    return ["./" + PROBE, CFG, WEIGHTS, *passes], total
+
+
+def _frames_arguments(spec: Json) -> List[str]:
+    words = ["letterbox" if spec["letterbox"] else "resize", "boxes" if spec["boxes"] else "none"]
+    for feed in spec["feeds"]:
+        if feed["kind"] == "images":
+            words += [":" + feed["id"], *sorted(feed["files"])]
+    return words

@@ -1,0 +1,97 @@
+"""Times the stages that prepare a frame, with the board's own OpenCV.
+
+It is a process of its own, since importing OpenCV can crash. Each stage has a loop to itself:
+between other work, a decoder's threads would run ahead unseen.
+"""
+
+import importlib
+import json
+import time
+from pathlib import Path
+from typing import Any, Callable, Iterator, List, Tuple
+
+from .workspace import Json
+
+_KEPT_FRAMES = 4
+_LEAST_CALLS = 30
+
+
+def _report(*words: object) -> None:
+    print("\nedgebench-probe", " ".join(" ".join(map(str, words)).split()), flush=True)
+
+
+def _frames(cv2: Any, feed: Json) -> Iterator[Any]:
+    if feed["kind"] == "images":
+        # As darknet does, leave a photo unturned. The first comes twice, since it is not timed.
+        flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+        names = sorted(feed["files"])
+        yield from (cv2.imread(name, flags) for name in [names[0], *names])
+    else:
+        capture = cv2.VideoCapture(*feed["files"])
+        yield from (capture.read()[1] for _ in range(feed["frames"]))
+
+
+def _decode(cv2: Any, feed: Json) -> Tuple[float, List[Any]]:
+    """The mean time of a frame but the first, which has the decoder's start-up in it."""
+    kept: List[Any] = []
+    ends_s = []
+    for frame in _frames(cv2, feed):
+        ends_s.append(time.monotonic())
+        if frame is None:
+            raise ValueError("it cannot decode frame {}".format(len(ends_s)))
+        if len(kept) < _KEPT_FRAMES:
+            kept.append(frame)
+    return 1000 * (ends_s[-1] - ends_s[0]) / (len(ends_s) - 1), kept
+
+
+def _each(stage: Callable[[Any], Any], frames: List[Any]) -> Tuple[float, List[Any]]:
+    results = [stage(frame) for frame in frames]
+    started_s = time.monotonic()
+    for call in range(_LEAST_CALLS):
+        stage(frames[call % len(frames)])
+    return 1000 * (time.monotonic() - started_s) / _LEAST_CALLS, results
+
+
+def _fit(cv2: Any, frame: Any, width: int, height: int, letterbox: bool) -> Any:
+    if not letterbox:
+        return cv2.resize(frame, (width, height))
+    rows, columns = frame.shape[:2]
+    if width * rows < height * columns:
+        w, h = width, max(1, rows * width // columns)
+    else:
+        w, h = max(1, columns * height // rows), height
+    left, top = (width - w) // 2, (height - h) // 2
+    edges = top, height - h - top, left, width - w - left
+    inner = cv2.resize(frame, (w, h))
+    return cv2.copyMakeBorder(inner, *edges, cv2.BORDER_CONSTANT, value=(128, 128, 128))
+
+
+def _convert(cv2: Any, frame: Any, channels: int) -> Any:
+    if channels == 1:
+        frame = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+    return cv2.dnn.blobFromImage(frame, 1 / 255, swapRB=channels > 1, crop=False)
+
+
+def _time_feed(cv2: Any, feed: Json, spec: Json) -> None:
+    width, height, channels = spec["shape"]
+    decode_ms, frames = _decode(cv2, feed)
+    resize_ms, frames = _each(lambda f: _fit(cv2, f, width, height, spec["letterbox"]), frames)
+    convert_ms, frames = _each(lambda frame: _convert(cv2, frame, channels), frames)
+    Path(feed["id"] + ".prepared").write_bytes(frames[0].tobytes())  # frames.c compares with it
+    for stage, ms in (("decode", decode_ms), ("resize", resize_ms), ("convert", convert_ms)):
+        _report("stage", feed["id"], "opencv", stage, "{:.6f}".format(ms))
+
+
+def main(path: str) -> None:
+    spec = json.loads(Path(path).read_bytes().decode())
+    try:
+        cv2 = importlib.import_module("cv2")
+    except Exception as error:  # a broken installation raises all kinds
+        _report("no_opencv", error)
+        return
+    _report("opencv", cv2.__version__)
+    for feed in spec["feeds"]:
+        try:
+            _time_feed(cv2, feed, spec)
+        except (ValueError, AttributeError, cv2.error) as error:
+            _report("trouble", feed["id"], error)
