@@ -1,5 +1,6 @@
 """What `doctor` checks. Only what a default sweep needs can fail; the rest is advice."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -9,6 +10,8 @@ from edgebench.boards.link import Link
 from edgebench.boards.profiles import Profile, Profiles
 
 CUDA_FOLDERS = ("/usr/local/cuda/include", "/usr/local/cudnn/include")
+_OPENCV = "opencv2/opencv.hpp"
+_OPENCV_FOLDERS = ("/usr/include/opencv4", "/usr/local/include/opencv4")
 INSTALL = {
     "make": "sudo apt install build-essential",
     "gcc": "sudo apt install build-essential",
@@ -16,7 +19,12 @@ INSTALL = {
     "nvcc": "sudo apt install nvidia-jetpack  # on a Jetson",
     "cudnn.h": "sudo apt install nvidia-jetpack  # on a Jetson",
     "CL/cl.h": "sudo apt install ocl-icd-opencl-dev",
+    "nnpack.h": "sudo apt install libnnpack-dev libpthreadpool-dev  # or, where there is no such "
+    "package, build NNPACK from its source and install it in /usr/local",
+    "cmake": "sudo apt install cmake  # or, where that is older than 3.24: sudo pip3 install cmake",
+    _OPENCV: "sudo apt install libopencv-dev",
 }
+_HANK_AI_NEEDS = {"cmake": (3, 24), "g++": (9, 0)}  # it uses std::filesystem, unaided
 _LEAST_DISK_MB = 300  # the default model's weights, and room for a build
 _LEAST_MEMORY_MB = 450
 
@@ -40,6 +48,7 @@ def run(link: Link, profiles: Profiles) -> list[Check]:
             "profile", not wrong, profile.name, wrong or "", "Correct `profile` in edgebench.toml."
         ),
         *_tools(link, profile),
+        _hank_ai(link),
         *_room(facts, link.board.name),
         *_sensors(link, profile),
         *_control(link),
@@ -61,7 +70,7 @@ def _tools(link: Link, profile: Profile) -> Iterator[Check]:
     lacking = link.call(
         "lacking",
         programs=["make", "gcc", "g++", "nvcc"],
-        headers=["cudnn.h", "CL/cl.h"],
+        headers=["cudnn.h", "CL/cl.h", "nnpack.h"],
         folders=CUDA_FOLDERS,
     )
 
@@ -74,6 +83,8 @@ def _tools(link: Link, profile: Profile) -> Iterator[Check]:
     if "GPU" in on or found.compute_capability:
         yield present("nvcc", ["nvcc"], found.cuda, "GPU" in on)
         yield present("cudnn", ["cudnn.h"], found.cudnn, "CUDNN" in on)
+    if "NNPACK" in on or "nnpack.h" not in lacking:
+        yield present("nnpack", ["nnpack.h"], None, "NNPACK" in on)
     if "OPENCL" in on or link.facts.opencl_is_gpu:
         yield present("opencl-headers", ["CL/cl.h"], None, "OPENCL" in on)
         yield _check(
@@ -85,6 +96,26 @@ def _tools(link: Link, profile: Profile) -> Iterator[Check]:
             "access to /dev/mali0: sudo usermod -aG video $USER",
             "OPENCL" in on,
         )
+
+
+def _hank_ai(link: Link) -> Check:
+    """What that fork needs, and no other."""
+    good, bad, remedies = [], [], []
+    for program, said in link.versions(_HANK_AI_NEEDS).items():
+        least = _HANK_AI_NEEDS[program]
+        found = re.findall(r"(\d+)\.(\d+)\.\d+", re.sub(r"\(.*?\)", "", said or ""))
+        name = f"{program} {'.'.join(found[0])}" if found else None
+        if name and tuple(map(int, found[0])) >= least:
+            good.append(name)
+            continue
+        bad.append(f"{program} {least[0]}.{least[1]} or later" + (f", not {name}" if name else ""))
+        newer = name and program == "g++"
+        remedies.append("a newer g++, named with --flag CPP=" if newer else INSTALL[program])
+    if link.call("lacking", programs=[], headers=[_OPENCV], folders=_OPENCV_FOLDERS):
+        bad.append("OpenCV's headers")
+        remedies.insert(0, INSTALL[_OPENCV])
+    has, lacks = f"{', '.join(good)} and OpenCV", f"only that fork needs: {'; '.join(bad)}"
+    return _check("hank-ai", not bad, has, lacks, "; ".join(remedies))
 
 
 def _room(facts: Facts, board: str) -> Iterator[Check]:

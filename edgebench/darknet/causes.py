@@ -48,10 +48,57 @@ KNOWN = (
     ),
     Known(
         "tool-missing",
-        r"(?:^|make: |sh: (?:\d+: |line \d+: )?)([\w+.-]+): (?:[Cc]ommand )?not found"
+        r"(?:^|make: |sh: (?:\d+: |line \d+: )?(?:exec: )?)([\w+.-]+): (?:[Cc]ommand )?not found"
         r"|^(?:make: )([\w+-]+): No such file|^(make): No such file",
         "{0} is not installed on the board.",
         "Install it; for the compilers and make: sudo apt install build-essential",
+    ),
+    Known(
+        "cmake-too-old",
+        r"CMake (\d[\d.]+) or higher is required",
+        "This tree needs CMake {0} or later, and the board's is older.",
+        "Install a newer one: sudo pip3 install cmake. Name one elsewhere with --flag CMAKE=PATH.",
+        "Install a newer one: sudo pip3 install cmake",
+    ),
+    Known(
+        "opencv-required",
+        r'By not providing "FindOpenCV\.cmake"',
+        "This tree cannot be built without OpenCV, and CMake does not find it.",
+        "Install libopencv-dev on the board.",
+    ),
+    Known(
+        "cmake-failed",
+        r"^CMake Error.*\n  (.+)",
+        "CMake cannot configure this tree: {0}",
+        "`edgebench logs` has CMake's whole output, and `edgebench doctor` checks what it needs.",
+        "Mend that, delete CMakeCache.txt, and run cmake again.",
+    ),
+    Known(
+        "nnpack-missing",
+        r"(nnpack\.h|pthreadpool\.h): No such file|cannot find (-lnnpack|-lpthreadpool)"
+        r"|shared libraries: (lib(?:nnpack|pthreadpool)[^\s:]+)",
+        "The board does not have {0}, a part of NNPACK.",
+        "Install libnnpack-dev and libpthreadpool-dev, or build NNPACK from its source, install it "
+        "in /usr/local and run ldconfig. NNPACK=0 needs neither.",
+    ),
+    Known(
+        "nnpack-unlinked",
+        r"undefined reference to .(cpuinfo|clog)_",
+        "The board's NNPACK is a static library that also needs lib{0}.",
+        "Add -lcpuinfo, and -lclog if there is one, after -lnnpack in the Makefile.",
+    ),
+    Known(
+        "nnpack-failed",
+        r"nnp_initialize failed with status (\d+)|NNPACK error! \((\d+)\)",
+        "NNPACK failed with status {0}.",
+        "51 means that it was built for another processor: build it on this board, or use "
+        "NNPACK=0. nnpack.h explains the others.",
+    ),
+    Known(
+        "model-unsupported",
+        r"from section \[\w+\] is unused or invalid: (.+)",
+        "This darknet refuses the cfg's line `{0}`.",
+        "Take the line out, or use the fork that the cfg was written for.",
     ),
     Known(
         "cudnn8-api-removed",

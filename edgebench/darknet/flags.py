@@ -15,6 +15,7 @@ _NEEDS = {  # in order: a flag that goes off takes the later ones with it
     "CUDNN": "GPU",
     "CUDNN_HALF": "CUDNN",
     **dict.fromkeys(("GPU_FAST", "GPU_SAFE", "GPU_MULTI", "NVIDIA", "AMD"), "GPU"),
+    "NNPACK_FAST": "NNPACK",
 }
 _VENDOR_SWITCHES = {"arm": ("ARM", "RPI"), "nvidia": ("NVIDIA",), "amd": ("AMD",)}
 # make pastes values into shell commands, in places quoted and in places not.
@@ -81,9 +82,14 @@ def configure(
     """A base flag gives way where it cannot hold. A chosen one makes the build impossible."""
     fork, present = darknet.fork, darknet.makefile.variables
     variables = {switch: "0" for switch in fork.switches if switch in present}
-    variables |= {name: value for name, value in {**base, **chosen}.items() if name in present}
+    given = {"NNPACK_FAST": "1", **base, **chosen, **dict.fromkeys(fork.always_on, "1")}
+    variables |= {name: value for name, value in given.items() if name in present}
     try:
         for name, value in chosen.items():
+            if name in fork.always_on and value == "0":
+                raise _ImpossibleError(
+                    f"A {fork.name} tree cannot be built without {name}.", f"Leave {name} out."
+                )
             if name not in present and value != "0" and not (name == OPENCL and fork.gpu_is_opencl):
                 raise _ImpossibleError(
                     f"This {fork.name} tree has no {name}.", f"Use a --source that has {name}."
@@ -124,7 +130,7 @@ def _settle(
         )
     for name, needed in _NEEDS.items():
         if variables.get(needed) != "1":
-            needed = needed if cuda else OPENCL
+            needed = OPENCL if needed == "GPU" and not cuda else needed
             turn_off(name, f"{name}=1 needs {needed}=1.", f"It is built only with {needed}=1.")
 
 

@@ -41,6 +41,10 @@ class Remote:
         return re.sub(r"^([a-z0-9+]+://)?(?!git@)[^/]*@", r"\1", self.url)
 
     @property
+    def address(self) -> str:
+        return re.sub(f"^{_GITHUB}", "https://github.com/", self.url)
+
+    @property
     def is_pinned(self) -> bool:
         return bool(re.fullmatch(r"[0-9a-f]{40}", self.revision or ""))
 
@@ -50,7 +54,7 @@ def fetch(remote: Remote, may_prompt: bool) -> tuple[str, Tree]:
     revision = remote.revision or "HEAD"
     if revision.startswith("-") or ":" in revision:
         raise InputError(f"{revision!r} is not a git revision.")
-    url = re.sub(f"^{_GITHUB}", "https://github.com/", remote.url)
+    url = remote.address
     with tempfile.TemporaryDirectory() as folder:
         git = _Git(Path(folder), may_prompt)
         git.run("init", "--bare", "--quiet")
@@ -73,6 +77,25 @@ def fetch(remote: Remote, may_prompt: bool) -> tuple[str, Tree]:
         return commit.decode().strip(), git.tree(commit.decode().strip())
 
 
+def describe_remote(remote: Remote, commit: str, may_prompt: bool) -> str | None:
+    """That takes the tags and the history, but none of the files where the server allows it."""
+    with tempfile.TemporaryDirectory() as folder:
+        git = _Git(Path(folder), may_prompt)
+        git.run("init", "--bare", "--quiet")
+        git.run("remote", "add", "--", "origin", remote.address)
+        fetched = git.run("fetch", "--quiet", "--tags", "--filter=tree:0", "origin")
+        return None if fetched is None else git.describe(commit)
+
+
+def describe_checkout(folder: Path) -> str | None:
+    return _Git(folder / ".git", False).describe("HEAD") if (folder / ".git").exists() else None
+
+
+def untagged(commit: str) -> str:
+    """In the form of `git describe`, for a commit that follows no version's tag."""
+    return f"v0.0-0-g{commit[:8]}"
+
+
 class _Git:
     def __init__(self, folder: Path, may_prompt: bool) -> None:
         self._folder = folder
@@ -93,14 +116,26 @@ class _Git:
         self.complaint = next((line for line in lines if line.startswith("fatal:")), "".join(lines))
         return None if done.returncode else done.stdout
 
+    def describe(self, commit: str) -> str | None:
+        """Without --dirty, which would write to a user's index."""
+        try:
+            said = self.run("describe", "--tags", "--long", "--always", "--abbrev=8", commit)
+        except InputError:  # a folder can be swept without git
+            return None
+        text = (said or b"").decode(errors="replace").strip()
+        if re.fullmatch(r"v\d+\.\d+-\d+-g[0-9a-f]+", text):
+            return text
+        return untagged(text.rpartition("-g")[2]) if text else None
+
     def tree(self, commit: str) -> Tree:
         """Read from the objects, so that nobody's autocrlf or export rules change the hash."""
         blobs = {}
         for entry in (self.run("ls-tree", "-r", "-z", commit) or b"").split(b"\0")[:-1]:
             details, _, path = entry.partition(b"\t")
             mode, _, blob = details.split()
-            if mode.startswith(b"100") and treefiles.is_kept(os.fsdecode(path)):
+            if mode.startswith(b"100"):
                 blobs[os.fsdecode(path)] = blob + b"\n"
+        blobs = {name: blobs[name] for name in treefiles.select(blobs)}
         stream = io.BytesIO(self.run("cat-file", "--batch", feed=b"".join(blobs.values())) or b"")
         files = {}
         for name in blobs:

@@ -17,7 +17,7 @@ _NAMES = "model.names"
 
 def detector_test(fork: Fork, network: Network) -> tuple[str, ...]:
     """darknet's arguments for a pass over each path on its standard input, if it can make one."""
-    if not network.is_detector and not fork.tests_classifiers:
+    if not fork.prints_times or not (network.is_detector or fork.tests_classifiers):
         return ()
     return ("detector", "test", _DATA, CFG, WEIGHTS, "-thresh", "0.999", *fork.quiet_arguments)
 

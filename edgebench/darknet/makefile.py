@@ -42,6 +42,15 @@ class Makefile:
         )
         return found[1] if found else "CC"
 
+    @property
+    def compilers(self) -> list[str]:
+        """The variables for them that only ever start a command, so that another can go before."""
+
+        def uses(name: str, before: str = "") -> int:
+            return len(re.findall(rf"{before}\$[({{]{name}[)}}]", self.text, re.MULTILINE))
+
+        return [n for n in ("CC", "CPP", "CXX", "NVCC") if 0 < uses(n) == uses(n, r"^\t@?")]
+
     def yielding_to(self, names: Collection[str]) -> str:
         """The text, changed so that make's command line means what the user meant by it.
 

@@ -73,11 +73,12 @@ def _hunk(hunk: ParsedHunk) -> Hunk:
 
 def apply(tree: Tree, changes: list[FileChange], name: str) -> Patched:
     files = dict(tree.files)
+    cmake = treefiles.builds_with_cmake(files)
     passed_over = []
     diff = ""
     for change in changes:
         old, new = _locate(change, files)
-        if not treefiles.is_kept(path := new or old or ""):
+        if not treefiles.is_kept(path := new or old or "", cmake):
             passed_over.append(path)
             continue
         if old is None and new in files:
@@ -96,7 +97,7 @@ def apply(tree: Tree, changes: list[FileChange], name: str) -> Patched:
                 f"--- {f'a/{old}' if old else _NO_FILE}\n+++ {f'b/{new}' if new else _NO_FILE}\n"
             )
             diff += "".join(hunk.text for hunk in change.hunks)
-    return Patched(Tree(files), tuple(passed_over), diff.encode("latin-1"))
+    return Patched(Tree(files, tree.version), tuple(passed_over), diff.encode("latin-1"))
 
 
 def _locate(change: FileChange, files: dict[str, bytes]) -> tuple[str | None, str | None]:

@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 from edgebench.errors import InputError
 from edgebench.onboard import treefiles
 
+_BUILD_FILES = ("Makefile", "CMakeLists.txt")
 _MAX_BYTES = 512 << 20
 _UNREADABLE = (
     OSError,
@@ -31,6 +32,7 @@ _UNREADABLE = (
 @dataclass(frozen=True, eq=False)
 class Tree:
     files: Mapping[str, bytes]
+    version: str | None = None  # from `git describe`, for a tree whose build asks for it
 
     @cached_property
     def sha256(self) -> str:
@@ -60,19 +62,20 @@ class Tree:
 
 def from_folder(root: Path) -> Tree:
     try:
-        names = treefiles.list_kept(root) if (root / "Makefile").is_file() else []
+        is_top = any((root / name).is_file() for name in _BUILD_FILES)
+        names = treefiles.list_kept(root) if is_top else []
         return Tree({name: (root / name).read_bytes() for name in names})
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
 def from_archive(path: Path) -> Tree:
-    """The tree in a tar or zip file, whose top is the folder of the outermost Makefile."""
+    """The tree in a tar or zip file, whose top has the outermost Makefile or CMakeLists.txt."""
     files = archive_files(path, lambda name: treefiles.is_code(name) or _may_be_model(name))
-    tops = [name.removesuffix("Makefile") for name in files if f"/{name}".endswith("/Makefile")]
+    tops = [n.removesuffix(b) for n in files for b in _BUILD_FILES if f"/{n}".endswith(f"/{b}")]
     top = min(tops, key=lambda folder: (folder.count("/"), folder), default="")
     inside = {name.removeprefix(top): data for name, data in files.items() if name.startswith(top)}
-    return Tree({name: data for name, data in inside.items() if treefiles.is_kept(name)})
+    return Tree({name: inside[name] for name in treefiles.select(inside)})
 
 
 def _may_be_model(name: str) -> bool:

@@ -1,14 +1,81 @@
-"""What each case's build turned out to be."""
+"""What each case's build turned out to be, and what its GPU cost outside the kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
+from edgebench.analysis import device_costs
+from edgebench.report.text import NOTHING, count, figure, table
 from edgebench.store.records import Case
 
+Named = Sequence[tuple[str, Case]]
 
-def lines(named: Sequence[tuple[str, Case]]) -> list[str]:
-    return []
+_MINOR, _MOST = 0.1, 0.5  # shares of a pass
 
 
 def payload(case: Case) -> dict[str, Any]:
-    return {}
+    costs = device_costs.summarize(case)
+    return {"device_costs": costs and asdict(costs)}
+
+
+def lines(named: Named) -> list[str]:
+    return [*_builds(named), *_costs(named)]
+
+
+def runs_on(case: Case) -> str | None:
+    """As its launches found, whatever the flags say."""
+    build = case.build
+    if not build or not build.back_end:
+        return None
+    parts = [
+        build.back_end + (f" on {case.device}" if case.device else ""),
+        build.threads and count(build.threads, "thread"),
+        build.cudnn_loaded and f"cuDNN {build.cudnn_loaded}",
+        build.half_active and "FP16",
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str))
+
+
+def _builds(named: Named) -> Iterator[str]:
+    rows = [(name, runs_on(case), _tuning(case)) for name, case in named]
+    if any(where or options for _, where, options in rows):
+        cells = [[cell or NOTHING for cell in row] for row in rows]
+        yield from ("", *table([("case", "runs on", "compiled with"), *cells], "<<<", "  "))
+
+
+def _tuning(case: Case) -> str:
+    """The options that shape the CPU's code. The JSON has them all."""
+    options = (case.build and case.build.options) or {}
+    words = options.get("c", options.get("c++", "")).split()
+    levels = [word for word in words if word.startswith("-O")]
+    tuning = [w for w in words if w.startswith(("-m", "-fopenmp", "-flto", "-ffast-math"))]
+    return " ".join(dict.fromkeys([*levels[-1:], *tuning]))  # the last -O is the one that holds
+
+
+def _costs(named: Named) -> Iterator[str]:
+    found = [(name, costs) for name, case in named if (costs := device_costs.summarize(case))]
+    if not found:
+        return
+    header = (
+        *("case", "upload ms", "read-back ms", "of a pass"),
+        *("compiling at start ms", "in first pass ms", "cold - warm ms"),
+    )
+    rows = [
+        (
+            *(name, figure(each.upload_ms), figure(each.readback_ms)),
+            NOTHING if each.copy_share is None else f"{each.copy_share:.1%}",
+            *map(figure, (each.startup_compile_ms, each.first_pass_compile_ms)),
+            _signed(each.first_pass_extra_ms),
+        )
+        for name, each in found
+    ]
+    yield from ("", *table([header, *rows], "<" + ">" * 6, "  "))
+    shares = [each.copy_share for _, each in found if each.copy_share is not None]
+    if shares and max(shares) < _MINOR:
+        yield "  Copying is not the bottleneck: the time goes to the layers."
+    elif shares and min(shares) > _MOST:
+        yield "  Copying is the bottleneck: it takes longer than the layers."
+
+
+def _signed(value: float | None) -> str:
+    return NOTHING if value is None else "-" * (value < 0) + figure(abs(value))

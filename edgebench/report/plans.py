@@ -44,7 +44,8 @@ def as_text(run: Run, job: Job, cached: Collection[str]) -> Iterator[str]:
 
 
 def _build_commands(spec: BuildSpec) -> list[str]:
-    return [shlex.join([*spec.make, builds.DARKNET, *[builds.PROBE] * spec.probe])]
+    programs = [builds.PROBE, *[builds.DARKNET] * spec.darknet, builds.FRAMES]
+    return [shlex.join([*spec.make, *programs])]
 
 
 def _case_commands(spec: CaseSpec, job: Job) -> list[str]:

@@ -1,10 +1,12 @@
 """How each configuration is built, and the key under which a board caches it."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from edgebench.boards.payload import probe_files
+from edgebench.darknet import git
 from edgebench.darknet.cache import Cache
 from edgebench.darknet.flags import Configuration
 from edgebench.darknet.forks import Darknet
@@ -23,14 +25,15 @@ class BuildPlan:
     configuration: Configuration
 
     @property
-    def wants_probe(self) -> bool:
-        # NNPACK has a start-up that the probe does not know. Without it, layers do no work.
-        return self.configuration.variables.get("NNPACK") != "1"
+    def has_native_timer(self) -> bool:
+        """On a CPU build, -benchmark_layers prints nothing."""
+        return self.configuration.uses_cuda and self.darknet.has_benchmark_layers
 
     @cached_property
     def compilers(self) -> tuple[str, ...]:
-        """The C compiler, then the C++ one."""
-        return self.program("CC") or "gcc", self.program("CPP") or "g++"
+        """The C compiler, the C++ one, and CMake where the fork builds with it."""
+        cmake = [self.program("CMAKE") or "cmake"] * bool(self.darknet.fork.build_files)
+        return self.program("CC") or "gcc", self.program("CPP") or "g++", *cmake
 
     def program(self, variable: str) -> str | None:
         """The one that a variable such as CC names, unless only make could spell it out."""
@@ -41,17 +44,31 @@ class BuildPlan:
     @property
     def overlay(self) -> Tree:
         """What is laid beside the source. None of the source's own files is changed."""
+        darknet, fork = self.darknet, self.darknet.fork
+        files = {**probe_files(), **fork.build_files}
+        rules = files.pop("probe.mk")
+        defines = " ".join(f"-D{define}" for define in fork.probe_defines(darknet.tree))
+        lines = [
+            darknet.makefile.yielding_to(self.configuration.variables),
+            f"\nEDGEBENCH_DEFINES = {defines}",
+        ]
+        if fork.build_files:
+            version = darknet.tree.version or git.untagged(darknet.tree.code.sha256)
+            lines.append(f"EDGEBENCH_VERSION = {version}\n")
+        else:
+            lines += [*self._probe_settings(), rules.decode()]
+        files["Makefile"] = "\n".join(lines).encode("latin-1")
+        return Tree({f"edgebench/{name}": data for name, data in files.items()})
+
+    def _probe_settings(self) -> Iterator[str]:
         darknet = self.darknet
-        defines = " ".join(f"-D{define}" for define in darknet.fork.probe_defines(darknet.tree))
-        makefile = (
-            f"{darknet.makefile.yielding_to(self.configuration.variables)}\n\n"
-            f"EDGEBENCH_LINKER = $({darknet.makefile.linker})\n"
-            f"EDGEBENCH_DEFINES = {defines}\n"
-        )
-        files = {f"edgebench/{name}": data for name, data in probe_files().items()}
-        return Tree(
-            {_MAKEFILE: makefile.encode("latin-1") + files.pop("edgebench/probe.mk")} | files
-        )
+        yield f"EDGEBENCH_LINKER = $({darknet.makefile.linker})"
+        yield f"EDGEBENCH_COMMANDS = {' '.join(darknet.command_objects)}"
+        if self.configuration.variables.get("GPU") == "1":
+            wraps = " ".join(f"-Wl,--wrap={call}" for call in darknet.fork.wrapped_calls)
+            yield f"EDGEBENCH_WRAPS = {wraps}"
+        for name in darknet.makefile.compilers:
+            yield f"override {name} := sh edgebench/launcher.sh $({name})"
 
 
 def specify(
@@ -68,7 +85,9 @@ def specify(
         source=cache.add_tree(code),
         overlay=cache.add_tree(overlay),
         make=("make", "-f", _MAKEFILE, f"-j{target.build_jobs}", *settings),
-        probe=plan.wants_probe,
+        darknet=plan.has_native_timer,
         compilers=compilers,
     )
-    return spec, Build(key=key, source_sha256=code.sha256, compiler=compilers[plan.compilers[0]])
+    compiler = compilers[plan.compilers[1 if plan.darknet.fork.build_files else 0]]
+    version = plan.darknet.tree.version
+    return spec, Build(key=key, source_sha256=code.sha256, version=version, compiler=compiler)

@@ -102,7 +102,21 @@ def expand(materials: Materials, target: Target, cache: Cache) -> list[Planned]:
                 case, None if skip or failure else Work(build, model, cfg, built, native, placement)
             )
         )
+    _mention_unused_back_ends(materials, target)
     return planned
+
+
+def _mention_unused_back_ends(materials: Materials, target: Target) -> None:
+    """A switch is off unless something sets it, even the one that a fork exists for."""
+    given = materials.recipe.flags.keys() | materials.recipe.base_flags.keys()
+    for variant in (each for each in materials.variants if not each.patch):
+        fork = variant.darknet.fork
+        opencl = fork.gpu_is_opencl and "GPU" not in materials.recipe.flags
+        own = flags.OPENCL if opencl else "NNPACK" if "NNPACK" in fork.switches else None
+        if own and own not in given:
+            target.dialog.note(
+                f"{variant.name} is built without {own}. To try it: --flag {own}=0,1"
+            )
 
 
 def _combinations(axes: Mapping[str, tuple[str, ...]]) -> list[dict[str, str]]:
@@ -126,8 +140,8 @@ def _network(model: Model, cfg: Cfg, fork: Fork, cache: Cache) -> tuple[Network,
 
 
 def _layer_timer(build: BuildPlan, timer: Timer) -> tuple[bool, Problem | None]:
-    """Whether darknet's own timer is to be used. On a CPU build it prints nothing."""
-    available = build.configuration.uses_cuda and build.darknet.has_benchmark_layers
+    """Whether darknet's own timer is to be used."""
+    available = build.has_native_timer
     if timer == "native" and not available:
         return False, Problem(
             code="no-native-timer",

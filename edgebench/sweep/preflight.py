@@ -13,8 +13,13 @@ from edgebench.sweep.builds import BuildPlan
 from edgebench.sweep.matrix import Planned, Work
 from edgebench.sweep.target import Target
 
-_CODES = {"nvcc": "nvcc-missing", "cudnn.h": "cudnn-missing", "CL/cl.h": "opencl-missing"}
-_HEADERS = {"CUDNN": "cudnn.h", OPENCL: "CL/cl.h"}
+_CODES = {
+    "nvcc": "nvcc-missing",
+    "cudnn.h": "cudnn-missing",
+    "CL/cl.h": "opencl-missing",
+    "nnpack.h": "nnpack-missing",
+}
+_HEADERS = {"CUDNN": "cudnn.h", OPENCL: "CL/cl.h", "NNPACK": "nnpack.h"}
 Needs = tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]
 
 
@@ -52,11 +57,12 @@ def check(planned: Sequence[Planned], target: Target, dry_run: bool) -> list[Pla
 def _needs(build: BuildPlan) -> Needs:
     """Only what this very tree uses, so that no sweep is refused that would have worked."""
     files, configuration = build.darknet.tree.code.files, build.configuration
-    programs = ["make", build.compilers[0]]
-    if any(path.startswith("src/") and path.endswith(".cpp") for path in files):
-        programs.append(build.compilers[1])
-    if configuration.uses_cuda and any(path.endswith(".cu") for path in files):
-        programs.append(build.program("NVCC") or "nvcc")
+    has_kernels = configuration.uses_cuda and any(path.endswith(".cu") for path in files)
+    nvcc = [build.program("NVCC") or "nvcc"] * has_kernels
+    if build.darknet.fork.build_files:  # CMake looks for libraries in its own ways
+        return ("make", *build.compilers, *nvcc), (), ()
+    has_cpp = any(path.startswith("src/") and path.endswith(".cpp") for path in files)
+    programs = ["make", *build.compilers[: 1 + has_cpp], *nvcc]
     settings = " ".join([build.darknet.makefile.text, *configuration.variables.values()])
     folders = re.findall(r"(?:-I|-isystem) *(\S+)", settings)
     # Where only make can tell which folders are searched, the build is the check.

@@ -16,6 +16,7 @@ from edgebench.dialog import Dialog
 from edgebench.errors import InputError
 from edgebench.onboard import disk
 from edgebench.store.records import Origin, SourceRef, WeightsRef
+from edgebench.sweep import versions
 
 DISTRO = "distro"
 ON_BOARD = "board:"
@@ -76,7 +77,7 @@ class Supplier:
 
     def source_again(self, ref: SourceRef) -> Tree:
         if cached := self.cache.tree(ref.sha256):
-            return cached
+            return versions.attach(cached, self.cache)
         with self._again(f"The source {ref.name}", ref.origin, "--source"):
             tree = self._refetch(ref.origin)
             _same_content(tree.sha256, ref.sha256)
@@ -136,11 +137,17 @@ class Supplier:
         if origin.kind == "board":
             with self._on_board(origin) as on_board:
                 files = self._link.call("read_tree", path=on_board)
-            return Tree({name: base64.b64decode(text) for name, text in files.items()})
+            tree = Tree({name: base64.b64decode(text) for name, text in files.items()})
+            return versions.attach(
+                tree,
+                self.cache,
+                lambda: versions.of_files(lambda name: self.small_file(f"{origin}/{name}")),
+            )
         path = Path(_restored(origin.location))
         if not path.exists():
             raise InputError(f"{path} does not exist.")
-        return from_folder(path) if path.is_dir() else from_archive(path)
+        tree = from_folder(path) if path.is_dir() else from_archive(path)
+        return versions.attach(tree, self.cache, lambda: git.describe_checkout(path))
 
     def _fetch_distro(self) -> tuple[Origin, Tree]:
         self._dialog.note("Getting the distribution's darknet source with apt")
@@ -150,6 +157,11 @@ class Supplier:
         return origin, tree
 
     def _fetch_git(self, remote: git.Remote, location: str) -> tuple[Origin, Tree]:
+        origin, tree = self._fetch_commit(remote, location)
+        asked = tree, self.cache, remote, origin.revision or "", self._dialog.interactive
+        return origin, versions.attach(tree, self.cache, lambda: versions.of_remote(*asked))
+
+    def _fetch_commit(self, remote: git.Remote, location: str) -> tuple[Origin, Tree]:
         spec = f"{location}@{remote.revision or ''}"
         known = self.cache.recall(spec)
         if known and remote.is_pinned:

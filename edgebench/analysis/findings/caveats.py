@@ -47,6 +47,19 @@ def _options(_: Run, case: Case) -> str | None:
     return None if case.imported else " ".join(given) or "the Makefile's"
 
 
+def _real_options(case: Compared) -> Iterator[Finding]:
+    """What the compilers got, where the flags that were given do not account for a difference."""
+    old, new = (each.build and each.build.options for each in (case.base, case.new))
+    if not old or not new or case.base.flags != case.new.flags:
+        return
+    before, after = ({*" ".join(each.values()).split()} for each in (old, new))
+    sides = {"BASE": before - after, "NEW": after - before}
+    if only := [f"only {side} has {' '.join(sorted(o))}" for side, o in sides.items() if o]:
+        yield Finding(
+            "compiler-options-differ", f"The compiler's options differ: {'; '.join(only)}."
+        )
+
+
 _CONFOUNDERS: dict[str, tuple[str, Trait]] = {
     "power-mode-differs": ("The power mode", _state("power_mode")),
     "clock-lock-differs": ("The clock lock", _state("clocks_locked")),
@@ -63,6 +76,11 @@ _CONFOUNDERS: dict[str, tuple[str, Trait]] = {
         lambda run, case: case.build.compiler if case.build else run.manifest.environment.compiler,
     ),
     "compiler-options-differ": ("The choice of compiler options", _options),
+    "cudnn-loaded-differs": (
+        "The cuDNN that was loaded",
+        lambda _, case: case.build.cudnn_loaded if case.build else None,
+    ),
+    "back-end-differs": ("The back end", lambda _, c: c.build.back_end if c.build else None),
     "size-differs": ("The input size", lambda _, case: case.size),
 }
 _METHODS: dict[str, Trait] = {
@@ -84,7 +102,7 @@ def _basis(case: Case) -> str | None:
 
 def find(runs: Runs, cases: Sequence[Compared]) -> Iterator[Finding]:
     yield from _of_runs(runs, cases)
-    finders = (_confounders, _settings, _methods, _replication)
+    finders = (_confounders, _real_options, _settings, _methods, _replication)
     yield from merged(((c, each) for finder in finders for c in cases for each in finder(c)), cases)
 
 

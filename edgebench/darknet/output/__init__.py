@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from edgebench.darknet.output.reader import read
 from edgebench.darknet.output.timings import Pass
-from edgebench.store.builds import DeviceCosts
+from edgebench.store.builds import Copies, DeviceCosts
 
 __all__ = ["PROBE_PREFIX", "Output", "Pass", "parse", "read"]
 
@@ -40,6 +40,7 @@ def parse(stdout: str, stderr: str) -> Output:
     banner = {key: value for part in parts for key, value in part.facts.items()}
     table = {row.index: math.prod(row.output) for part in parts for row in part.rows if row.output}
     layer_lines = [list(map(float, line.split())) for line in reports.get("layers", [])]
+    half = report("half_active") or banner.get("half_active")
     return Output(
         passes=tuple(Pass(float(ms), {}) for ms in reports.get("pass", []))
         or tuple(each for part in parts for each in part.timings.passes),
@@ -47,8 +48,23 @@ def parse(stdout: str, stderr: str) -> Output:
         outputs=dict(enumerate(map(int, (report("outputs") or "").split()))) or table,
         device=report("device") or banner.get("gpu"),
         compute_capability=report("compute_capability") or banner.get("compute_capability"),
-        half_active=banner["half_active"] == "1" if "half_active" in banner else None,
+        half_active=half == "1" if half else None,
         output_finite=math.isfinite(float(report("mean_output") or 0)),
         peak_memory_kb=int(report("peak_memory_kb") or 0) or None,
         reports=reports,
+        device_costs=_device_costs(report("compiling"), reports.get("copies", [])),
+    )
+
+
+def _device_costs(compiling: str | None, copies: list[str]) -> DeviceCosts | None:
+    if not compiling:
+        return None
+    at_start, in_first_pass = map(float, compiling.split())
+    return DeviceCosts(
+        startup_compile_ms=at_start,
+        first_pass_compile_ms=in_first_pass,
+        copies=tuple(
+            Copies.model_validate(dict(zip(Copies.model_fields, line.split(), strict=True)))
+            for line in copies
+        ),
     )

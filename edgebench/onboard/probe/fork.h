@@ -37,7 +37,11 @@ static int fork_detect(Picture frame, int letterbox, float threshold, float over
                        int most);
 #endif
 
+#ifdef EB_HANK_AI
+#include "hank_ai.h"
+#else
 #include "classic.h"
 #ifdef EB_FRAMES
 #include "classic_frames.h"
+#endif
 #endif

@@ -1,13 +1,16 @@
 # Read after the tree's own Makefile, so the probe gets that build's compiler, defines and link
 # flags. The structs change with the defines, and -Ofast at link time sets flush-to-zero.
 
-EDGEBENCH_OBJECTS = $(filter-out darknet.o %/darknet.o,$(OBJS))
+EDGEBENCH_LEFT_OUT = darknet.o $(EDGEBENCH_COMMANDS)
+EDGEBENCH_OBJECTS = $(filter-out $(EDGEBENCH_LEFT_OUT) $(addprefix %/,$(EDGEBENCH_LEFT_OUT)),$(OBJS))
 
 edgebench-darknet: $(or $(EXEC),darknet)
 	cp $< $@
 
-edgebench-probe edgebench-frames: edgebench-%: edgebench/%.o $(EDGEBENCH_OBJECTS)
-	$(EDGEBENCH_LINKER) $(COMMON) $(CFLAGS) $^ -o $@ $(LDFLAGS)
+# With its image decoders, image.o takes as long as all the rest, so it is started first.
+edgebench-probe: $(filter %/image.o,$(OBJS)) $(EDGEBENCH_OBJECTS)
+edgebench-probe edgebench-frames: edgebench-%: | edgebench/%.o $(EDGEBENCH_OBJECTS)
+	$(EDGEBENCH_LINKER) $(COMMON) $(CFLAGS) edgebench/$*.o $(EDGEBENCH_OBJECTS) -o $@ $(LDFLAGS) $(EDGEBENCH_WRAPS)
 
 edgebench/frames.o: EDGEBENCH_DEFINES += -DEB_FRAMES
 edgebench/probe.o edgebench/frames.o: %.o: %.c

@@ -10,10 +10,10 @@ CC=gcc
 COMMON=-Iinclude
 
 ifeq ($(GPU)$(ARM)$(NVIDIA), 110)
-COMMON+= -DGPU
+COMMON+= -DGPU -DOPENCL
 endif
 
-OBJS=$(addprefix $(OBJDIR),opencl.o engine.o)
+OBJS=$(addprefix $(OBJDIR),opencl.o driver.o engine.o)
 EXECOBJ=$(OBJDIR)darknet.o
 
 $(EXEC): $(EXECOBJ) $(OBJS)

@@ -27,6 +27,8 @@ int clock_gettime(clockid_t id, struct timespec *time)
 
 double clock_ms(void) { return now_ms; }
 
+void enqueue(double ms) { queued_ms += ms; }
+
 void drain_device(void)
 {
     if (getenv("STANDIN_REAL_TIME")) usleep(queued_ms * 1000);
@@ -82,7 +84,7 @@ void begin_pass(void)
 #ifdef SLOW
     factor *= 2;
 #endif
-#ifdef GPU
+#if defined(GPU) && !defined(OPENCL) /* the OpenCL tree makes copies of its own */
     queued_ms += UPLOAD_MS * factor;
 #endif
     if (passes < 2) return;

@@ -10,5 +10,6 @@ void read_size(const char *cfg, int *w, int *h, int outputs[LAYERS]);
 void begin_pass(void);
 void do_layer(int index);
 void compute(int index, float *output, int count);
+void enqueue(double ms);
 void drain_device(void);
 double clock_ms(void);

@@ -7,6 +7,12 @@
 void cuda_set_device(int index) {}
 const char *cudaGetErrorString(cudaError_t status) { return "none"; }
 
+size_t cudnnGetVersion(void)
+{
+    const char *loaded = getenv("STANDIN_CUDNN");
+    return loaded ? atoi(loaded) : CUDNN_VERSION;
+}
+
 cudaError_t cudaDeviceSynchronize(void)
 {
     drain_device();

@@ -17,6 +17,9 @@ typedef struct { int n, w, h, c, benchmark_layers; layer *layers; } network;
 
 float *network_predict(network net, float *input);
 
+#define CUDNN_VERSION 7603
+size_t cudnnGetVersion(void);
+
 typedef enum { cudaSuccess } cudaError_t;
 struct cudaDeviceProp { const char *name; int major, minor; };
 void cuda_set_device(int index);

@@ -1,45 +1,34 @@
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "darknet.h"
 
+#define NO_EVENTS 0, NULL, NULL
+
 int *gpusg, ngpusg, *opencl_queues, opencl_device_id_t;
 
-void opencl_init(int *gpus, int ngpus) { opencl_queues = calloc(ngpus, sizeof(int)); }
+static void compile(void) { clBuildProgram(0, 1, NULL, NULL, NULL, NULL); }
+
+void opencl_init(int *gpus, int ngpus)
+{
+    opencl_queues = calloc(ngpus, sizeof(int));
+    compile();
+    compile();
+}
+
 void load_weights(network *net, char *filename) {}
 void set_batch_network(network *net, int batch) {}
-
-cl_int clFinish(int queue)
-{
-    drain_device();
-    return CL_SUCCESS;
-}
-
-cl_int clGetCommandQueueInfo(int queue, int what, size_t size, void *value, size_t *used)
-{
-    *(cl_device_id *)value = 0;
-    return CL_SUCCESS;
-}
-
-cl_int clGetDeviceInfo(int device, int what, size_t size, void *value, size_t *used)
-{
-    snprintf(value, size, "Stand-in Mali");
-    return CL_SUCCESS;
-}
-
-cl_int clEnqueueReadBuffer(int queue, float *buffer, int blocking, size_t offset, size_t size,
-                           void *values, int waits, const void *events, void *event)
-{
-    drain_device();
-    memcpy(values, buffer, size);
-    return CL_SUCCESS;
-}
 
 static void forward(layer l, network net)
 {
     compute(net.index, gpu_index >= 0 ? l.output_gpu.mem : l.output, l.outputs);
     do_layer(net.index);
+    if (gpu_index < 0 || net.index < net.n - 1) return;
+    /* The last layer copies itself back in both of the fork's ways, with its kernel still queued. */
+    cl_mem buffer = l.output_gpu.mem;
+    size_t bytes = l.outputs * sizeof(float);
+    clEnqueueReadBuffer(0, buffer, CL_TRUE, 0, bytes, l.output, NO_EVENTS);
+    void *mapped = clEnqueueMapBuffer(0, buffer, CL_TRUE, CL_MAP_READ, 0, bytes, NO_EVENTS, NULL);
+    clEnqueueUnmapMemObject(0, buffer, mapped, NO_EVENTS);
 }
 
 network *parse_network_cfg(char *filename)
@@ -58,7 +47,11 @@ network *parse_network_cfg(char *filename)
 
 float *network_predict(network *net, float *input)
 {
+    static int passes;
+    size_t input_bytes = sizeof(float) * net->w * net->h * net->c;
     begin_pass();
+    if (gpu_index >= 0 && !passes++) compile();
+    if (gpu_index >= 0) clEnqueueWriteBuffer(0, NULL, 0, 0, input_bytes, input, NO_EVENTS);
     for (net->index = 0; net->index < net->n; ++net->index) {
         layer l = net->layers[net->index];
         (gpu_index >= 0 ? l.forward_gpu : l.forward)(l, *net);

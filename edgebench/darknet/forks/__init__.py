@@ -1,0 +1,71 @@
+"""The darknet families. Each has a module here, and an entry in FORKS."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from edgebench.darknet.forks.alexeyab import ALEXEYAB
+from edgebench.darknet.forks.fork import Fork
+from edgebench.darknet.forks.hank_ai import HANK_AI
+from edgebench.darknet.forks.nnpack import ALEXEYAB_NNPACK, PJREDDIE_NNPACK
+from edgebench.darknet.forks.pjreddie import PJREDDIE
+from edgebench.darknet.forks.sowson import SOWSON
+from edgebench.darknet.makefile import Makefile
+from edgebench.darknet.tree import Tree
+from edgebench.errors import InputError
+
+__all__ = ["ALEXEYAB", "FORKS", "HANK_AI", "PJREDDIE", "SOWSON", "Darknet", "Fork", "identify"]
+
+# Each before those that it descends from, which would recognise it too.
+FORKS = (HANK_AI, SOWSON, ALEXEYAB_NNPACK, ALEXEYAB, PJREDDIE_NNPACK, PJREDDIE)
+
+_COMMAND = re.compile(rb"^void run_\w+\(int argc", re.MULTILINE)
+_REMOVED_IN_CUDNN8 = re.compile(
+    rb"cudnnGetConvolutionForwardAlgorithm\s*\(|CUDNN_CONVOLUTION_FWD_(PREFER_FASTEST|SPECIFY_)"
+)
+_CUDNN8_GUARD = re.compile(rb"CUDNN_(MAJOR\s*((>=|<)\s*8|(>|<=)\s*7)|VERSION\s*(>=|<)\s*8000)")
+
+
+@dataclass(frozen=True, eq=False)
+class Darknet:
+    """A tree whose fork is known."""
+
+    tree: Tree
+    fork: Fork
+
+    @cached_property
+    def makefile(self) -> Makefile:
+        ours = self.fork.build_files.get("Makefile", b"").decode()
+        return Makefile(ours or self.tree.text("Makefile"))
+
+    @cached_property
+    def command_objects(self) -> list[str]:
+        """Those of darknet's commands, which a forward pass does not need."""
+        names = (path for path, data in self.tree.code.files.items() if _COMMAND.search(data))
+        stems = {PurePosixPath(name).stem for name in names}
+        return sorted(f"{stem}.o" for stem in stems if re.fullmatch(r"[\w-]+", stem))
+
+    @cached_property
+    def has_benchmark_layers(self) -> bool:
+        code = self.tree.code.files.values()
+        return self.fork.prints_times and any(b"-benchmark_layers" in data for data in code)
+
+    @cached_property
+    def breaks_with_cudnn8(self) -> bool:
+        return any(
+            _REMOVED_IN_CUDNN8.search(data) and not _CUDNN8_GUARD.search(data)
+            for data in self.tree.code.files.values()
+        )
+
+
+def identify(tree: Tree, name: str) -> Darknet:
+    if fork := next((fork for fork in FORKS if fork.recognises(tree)), None):
+        return Darknet(tree, fork)
+    if "Makefile" in tree.files:
+        raise InputError(f"{name} is not a darknet tree: it has no darknet.c or darknet.h.")
+    raise InputError(
+        f"{name} has no Makefile at its top.",
+        "Give the top folder of a darknet tree. Of those that build with CMake alone, only "
+        "hank-ai's work, from its version 3 on.",
+    )

@@ -1,0 +1,75 @@
+/* The part of fork.h that is alike in every fork: each calls a layer through a pointer in its
+ * struct. The including header gives `net`, `LayerArgument`, `LayerInput` and `IS_LAYER`. */
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#ifdef GPU
+#define FORWARD forward_gpu
+#else
+#define FORWARD forward
+#endif
+
+typedef void (*Forward)(LayerArgument, LayerInput);
+
+static Forward *real_forward;
+static void (*before_layer)(int), (*after_layer)(int);
+
+/* Reported before the weights are read, which is where a misbuilt network may crash. */
+static void report_network(void)
+{
+    int i;
+#ifdef _OPENMP
+    printf(REPORT "openmp_threads %d", omp_get_max_threads());
+#endif
+    printf(REPORT "outputs");
+    for (i = 0; i < net->n; ++i) printf(" %d", net->layers[i].outputs);
+    printf("\n");
+    fflush(stdout);
+}
+
+static int fork_layers(void) { return net->n; }
+
+static Picture fork_input_shape(void)
+{
+    Picture shape = {net->w, net->h, net->c, NULL};
+    return shape;
+}
+
+static void watched_forward(LayerArgument l, LayerInput input)
+{
+    before_layer(input.index);
+    real_forward[input.index](l, input);
+    after_layer(input.index);
+}
+
+static void fork_watch(void (*before)(int), void (*after)(int))
+{
+    int i;
+    if (!real_forward) {
+        real_forward = (Forward *)zeroed(net->n, sizeof *real_forward);
+        for (i = 0; i < net->n; ++i) real_forward[i] = net->layers[i].FORWARD;
+    }
+    before_layer = before;
+    after_layer = after;
+    for (i = 0; i < net->n; ++i) net->layers[i].FORWARD = after ? watched_forward : real_forward[i];
+}
+
+static const float *fork_output(int index, size_t *count)
+{
+    *count = net->layers[index].outputs;
+    if (IS_LAYER(index, COST) || !*count) return NULL; /* a cost is computed in training only */
+#ifdef GPU
+    /* AlexeyAB finishes a region layer on the CPU, and the others copy theirs back at once. */
+    if (!IS_LAYER(index, REGION)) {
+        static float *copy; /* ours, so that nothing changes that darknet goes on to use */
+        free(copy);
+        copy = (float *)zeroed(*count, sizeof *copy);
+        fork_wait();
+        if (!read_device(net->layers[index].output_gpu, copy, *count)) return NULL;
+        fork_wait();
+        return copy;
+    }
+#endif
+    return net->layers[index].output;
+}

@@ -1,0 +1,34 @@
+/* The device, in a CUDA build of any fork. */
+
+/* A device that has failed returns at once. That must not pass for a fast one. */
+static void fork_wait(void)
+{
+    cudaError_t status = cudaDeviceSynchronize();
+    if (status != cudaSuccess) {
+        fprintf(stderr, "CUDA Error: %s\n", cudaGetErrorString(status));
+        exit(1);
+    }
+}
+
+static void open_device(void)
+{
+    struct cudaDeviceProp device;
+    cuda_set_device(0);
+#ifdef EB_BLOCKING_SYNC
+    cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync);
+#endif
+    if (cudaGetDeviceProperties(&device, 0) == cudaSuccess) {
+        printf(REPORT "device %s", device.name);
+        printf(REPORT "compute_capability %d.%d", device.major, device.minor);
+    }
+    printf(REPORT "back_end CUDA");
+#ifdef CUDNN /* darknet's banner gives the header's version alone */
+    printf(REPORT "cudnn %lu %lu", (unsigned long)cudnnGetVersion(), (unsigned long)CUDNN_VERSION);
+#endif
+}
+
+static int read_device(float *buffer, float *values, size_t count)
+{
+    if (buffer) cuda_pull_array(buffer, values, count);
+    return buffer != NULL;
+}

@@ -1,0 +1,1 @@
+int main() { return 0; } /* prints no latency, with -benchmark_layers or without */

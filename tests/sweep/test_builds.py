@@ -1,0 +1,73 @@
+"""What a build compiles, and what is recorded of it."""
+
+import shutil
+
+import pytest
+from pytest import approx
+
+from tests.support.lab import QUICK, by_flag, codes
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_options_are_those_that_the_compiler_got(lab, standin):
+    edit(standin / "Makefile", "CFLAGS=-Wall", "CFLAGS=-Wall `echo -O1` -I$(HOME) -L $(HOME)")
+    edit(standin / "Makefile", "\t$(CC)", "\t@$(CC)")
+    lab.sweep("--source", standin, "--flag", "OPENMP=1", "--label", "old", *QUICK)
+    edit(standin / "Makefile", "-fopenmp", "-fopenmp -funroll-loops")
+    (case,) = lab.sweep("--source", standin, "--flag", "OPENMP=1", *QUICK)["cases"]
+    wanted = "-O1 -fopenmp -funroll-loops -O0"
+    assert case["build"]["options"] == {"c": wanted, "link": wanted}
+    findings = lab.run("compare", "old", "latest", "--json").json["findings"]
+    messages = {each["code"]: each["message"] for each in findings}
+    assert "only NEW has -funroll-loops" in messages["compiler-options-differ"]
+
+
+def test_switches_that_the_makefile_does_not_honour(lab, standin):
+    lab.set_board("local", profile="jetson-nano")
+    edit(standin / "Makefile", "COMMON+= -DCUDNN\n", "")
+    edit(standin / "Makefile", "CFLAGS=-Wall", "CFLAGS=-fopenmp")
+    (case,) = lab.sweep("--source", standin, "--flag", "OPENMP=0", *QUICK)["cases"]
+    said = [each["message"] for each in case["warnings"] if each["code"] == "flag-no-effect"]
+    assert [message.partition(" did nothing")[0] for message in said] == ["OPENMP=0", "CUDNN=1"]
+
+
+def test_the_cudnn_that_was_loaded(lab, standin):
+    lab.set_board("local", profile="jetson-nano")
+    options = ("--flag", "CUDNN=1", "--env", "STANDIN_CUDNN=7603,8000", *QUICK)
+    cases = by_flag(lab.sweep("--source", standin, *options), "STANDIN_CUDNN").values()
+    assert [case["build"]["cudnn_loaded"] for case in cases] == ["7.6.3", "8.0.0"]
+    assert [codes(case) for case in cases] == [[], ["cudnn-mismatch"]]
+
+
+def test_commands_are_compiled_only_if_the_network_calls_into_them(lab, standin):
+    def log():
+        (case,) = lab.sweep("--source", standin, "--flag", "OPENMP=0", *QUICK)["cases"]
+        assert case["latency_source"] == "probe"
+        return lab.run("logs", "latest").out
+
+    lab.write("darknet/src/go.c", "void run_go(int argc, char **argv) {}\n")
+    edit(standin / "Makefile", "network.o", "network.o go.o")
+    assert not {"src/go.c", "src/darknet.c"} & set(log().split())
+    edit(standin / "src/network.c", "begin_pass();", "begin_pass(); void run_go(); run_go(0, 0);")
+    assert "src/go.c" in log().split()
+
+
+@pytest.mark.skipif(not shutil.which("ccache"), reason="needs ccache")
+def test_ccache_gives_the_very_same_programs(lab, standin, monkeypatch):
+    def sweep():
+        lab.run("board", "clean", "local")
+        options = ("--flag", "OPENMP=0", "--flag", "CFLAGS=-g,-g -DSLOW", *QUICK)
+        cases = lab.sweep("--source", standin, *options)["cases"]
+        assert [case["latency_ms"]["value"] for case in cases] == approx([19.5, 39])
+        return [case["build"]["program_sha256"] for case in cases]
+
+    with_ccache = sweep()
+    assert list(lab.work.glob("builds/ccache/*/*"))
+    passing = lab.write("bin/ccache", '#!/bin/sh\nexec "$@"\n')
+    passing.chmod(0o755)
+    monkeypatch.setenv("PATH", str(passing.parent), prepend=":")
+    assert sweep() == with_ccache
