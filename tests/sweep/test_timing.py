@@ -57,9 +57,10 @@ def test_the_probe_waits_for_opencl(lab):
     lab.set_board("local", profile="odroid-xu4")
     source = make_standin(lab.cwd / "sowson", "opencl")
     cases = by_flag(lab.sweep("--source", source, "--flag", "OPENCL=0,1", *QUICK), "OPENCL")
-    assert [layers_ms(case) for case in cases.values()] == [approx(PLANTED_MS)] * 2
+    assert layers_ms(cases["0"]) == approx(PLANTED_MS)
+    assert layers_ms(cases["1"]) == approx([12, 1, 6, 0.8])  # the last copies itself back
     assert [case["device"] for case in cases.values()] == [None, "Stand-in Mali"]
-    assert cases["1"]["layer_coverage"] == approx(19.5 / 20)
+    assert cases["1"]["layer_coverage"] == approx(19.8 / 20)
 
 
 def test_a_cpu_build_is_timed_by_the_probe_whatever_the_makefile_says(lab, standin):
