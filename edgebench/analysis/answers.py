@@ -12,7 +12,7 @@ WRONG = ("output-differs", "output-not-finite", "output-constant")
 TOLERANCES: dict[Arithmetic, float] = {"fp32": 1e-4, "cudnn": 1e-3, "tf32": 2e-2, "fp16": 2e-2}
 # Forks, and one fork's CPU and GPU code, guard batch normalisation's division differently.
 _GUARD_PER_LAYER = 5e-6
-_GUARD_TRAINED = 5e-2  # trained variances can be as small as the guard
+_GUARD_TRAINED = 2e-2  # trained variances can be as small as the guard
 _NO_OUTPUT = ("cost", "empty")
 _OWN_LAYOUT = ("region",)  # finished on the host, and ordered in each fork's own way
 _WEIGHTED = ("convolutional", "connected", "deconvolutional", "local")
