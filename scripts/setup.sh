@@ -15,7 +15,7 @@ install_as_root() {
     $sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "$@"
 }
 
-# Unpacks packages, and those that they need and the machine lacks, under .tools/root.
+# Unpacks packages, and those that they need and the machine lacks, under .tools/${into:-root}.
 unpack() {
     echo "Unpacking $* into .tools"
     mkdir -p "$tools/apt/lists/partial" "$tools/apt/cache/archives/partial"
@@ -30,7 +30,9 @@ CONF
     apt-get -qq -c "$tools/apt/apt.conf" update || true  # one dead repository need not matter
     apt-get -qq -c "$tools/apt/apt.conf" install --download-only --reinstall \
         --no-install-recommends "$@" >/dev/null
-    for package in "$tools"/apt/cache/archives/*.deb; do dpkg -x "$package" "$tools/root"; done
+    for package in "$tools"/apt/cache/archives/*.deb; do
+        dpkg -x "$package" "$tools/${into:-root}"
+    done
     rm -rf "$tools/apt"
 }
 
@@ -75,4 +77,19 @@ if [ "${1:-}" = test ] && have apt-get && [ ! -e "$tools/ready" ]; then
     # shellcheck disable=SC2046
     unpack openssh-server openssh-client libnss-wrapper openssl $(have git || echo git)
     touch "$tools/ready"
+fi
+
+if [ "${1:-}" = test ] && have apt-get && [ ! -e "$tools/browser/ready" ]; then
+    # For the tests of the report. Ubuntu's Chromium is only a snap, which cannot be unpacked.
+    if have chromium || have chromium-browser || have google-chrome; then exit 0; fi
+    if grep -qs '^ID=debian' /etc/os-release; then
+        into=browser unpack chromium-headless-shell fonts-dejavu-core
+    else
+        .venv/bin/python -m playwright install chromium --only-shell || {
+            echo "No Chromium could be had, so the tests of the report will not run." >&2
+            exit 0
+        }
+    fi
+    mkdir -p "$tools/browser"
+    touch "$tools/browser/ready"
 fi
