@@ -1,11 +1,16 @@
 """compare."""
 
 import math
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from edgebench.cli.context import GATE_TRIPPED, json_option
+from edgebench.cli.context import GATE_TRIPPED, Context, json_option
 from edgebench.errors import InputError
+
+if TYPE_CHECKING:
+    from edgebench.analysis.comparison import Comparison
 
 
 @click.command(
@@ -31,6 +36,12 @@ from edgebench.errors import InputError
     help="Exit 1 if an interval reaches beyond the margin on the slow side.",
 )
 @click.option("--markdown", is_flag=True, help="Print Markdown, to paste into a bug report.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Also write one page with the plots, which needs no other file.",
+)
 @json_option
 @click.pass_context
 def compare(
@@ -41,26 +52,22 @@ def compare(
     fail_on_regression: bool,
     fail_on_inconclusive: bool,
     markdown: bool,
+    html: Path | None,
     as_json: bool,
 ) -> None:
     """Say what changed between two runs, by how much, in which layers, and why."""
-    from edgebench.analysis import comparison, findings
+    from edgebench.analysis import findings
     from edgebench.report import comparisons, document
-    from edgebench.store import selection
 
     if markdown and as_json:
         raise InputError("Give --json or --markdown, not both.")
-    fraction = _fraction(margin)
-    (base_name, base_picks), (new_name, new_picks) = selection.split(base), selection.split(new)
-    base_runs, new_runs = (
-        [selection.select(folder.run(), picks) for folder in ctx.obj.store.find(name)]
-        for name, picks in ((base_name, base_picks), (new_name, new_picks))
-    )
-    free = selection.absent(base_picks, new_runs) + selection.absent(new_picks, base_runs)
-    result = comparison.compare(base_runs, new_runs, fraction, free, (base, new))
-    broke = any(each.counterpart for each in result.lost)
-    if not result.cases and not broke:
-        raise _nothing_to_compare(comparisons.reasons(result))
+    result = compared(ctx.obj, base, new, _fraction(margin))
+    if html:
+        from edgebench.places import expand
+        from edgebench.report.site import comparison_page
+
+        save(expand(html), comparison_page.alone(result))
+        ctx.obj.terminal.note(f"Wrote {html}")
 
     found = findings.find(result)
     if as_json:
@@ -74,6 +81,33 @@ def compare(
         ctx.exit(GATE_TRIPPED)
     if not result.cases:
         raise _nothing_to_compare([])
+
+
+def compared(context: Context, base: str, new: str, margin: float) -> "Comparison":
+    from edgebench.analysis import comparison
+    from edgebench.report import comparisons
+    from edgebench.store import selection
+
+    (base_name, base_picks), (new_name, new_picks) = selection.split(base), selection.split(new)
+    base_runs, new_runs = (
+        [selection.select(folder.run(), picks) for folder in context.store.find(name)]
+        for name, picks in ((base_name, base_picks), (new_name, new_picks))
+    )
+    free = selection.absent(base_picks, new_runs) + selection.absent(new_picks, base_runs)
+    result = comparison.compare(base_runs, new_runs, margin, free, (base, new))
+    broke = any(each.counterpart for each in result.lost)
+    if not result.cases and not broke:
+        raise _nothing_to_compare(comparisons.reasons(result))
+    return result
+
+
+def save(path: Path, data: bytes) -> None:
+    from edgebench.onboard import disk
+
+    try:
+        disk.write(path, data)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _fraction(percent: str) -> float:

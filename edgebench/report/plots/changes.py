@@ -1,0 +1,184 @@
+"""Two runs: each case's ratio, one case layer by layer, and a waterfall of its difference."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+from edgebench.analysis.comparison import Compared, Comparison, LayerChange
+from edgebench.analysis.verdicts import STRONG_FROM_LAUNCHES
+from edgebench.report import comparisons
+from edgebench.report.plots import captions, layers, rows
+from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, boxes, logarithmic, marks
+from edgebench.report.plots.theme import GREY, GRID, MUTED, VERDICTS
+from edgebench.report.text import count, figure
+from edgebench.report.words import layer_kind, times
+
+_MOVED = ("slower", "faster")
+_STEPS = 10
+
+
+def by_move(cases: Sequence[Compared]) -> list[Compared]:
+    return sorted(cases, key=lambda each: (not each.changed, -abs(math.log(each.change.ratio))))
+
+
+def _sides(comparison: Comparison, cases: Sequence[Compared]) -> list[str]:
+    pairs = {id(each.runs): each.runs for each in cases}.values()
+    return [
+        line
+        for runs in pairs
+        for line in captions.settings(comparison.names, runs.base.manifest, runs.new.manifest)
+    ]
+
+
+def _weakness(cases: Sequence[Compared]) -> str:
+    fewest = min(min(each.launches) for each in cases)
+    if fewest == 1:
+        return "With one launch on a side there is no interval, and only 2x or more is a change."
+    return f"With {fewest} launches, a verdict is weak." if fewest < STRONG_FROM_LAUNCHES else ""
+
+
+def _cautions(cases: Sequence[Compared]) -> list[str]:
+    runs = [run for each in cases for run in (each.runs.base, each.runs.new)]
+    return list(dict.fromkeys(text for run in runs for text in captions.cautions(run)))
+
+
+def ratios(comparison: Comparison, page: Page) -> Sheet:
+    if not comparison.cases:
+        raise NoDataError("no case has a time on both sides")
+    shown = sorted(by_move(comparison.cases)[: rows.MOST], key=lambda each: -each.change.ratio)
+    networks = {captions.network(case) for each in shown for case in (each.base, each.new)}
+    common = networks.pop() if len(networks) == 1 else ""
+    title = comparisons.headline(comparison).removesuffix(".")
+    sheet = Sheet(page, title, common, *_sides(comparison, shown))
+    verdicts = {each.change.verdict for each in shown}
+    keys = {
+        name: Key(name, colour, "o", name == "inconclusive") for name, colour in VERDICTS.items()
+    }
+    band = Key(f"within {100 * comparison.margin:g}%", GRID)
+    sheet.legend([*(key for name, key in keys.items() if name in verdicts), band])
+    labels = [
+        rows.Row(
+            f"{each.runs.board}: " * (len(comparison.runs) > 1)
+            + (each.name.removeprefix(common).strip() or each.name),
+            "cold " * (each.basis == "cold") + times(each.change.ratio),
+            captions.warned(each.base, each.new),
+        )
+        for each in shown
+    ]
+    axes, centres = rows.panel(sheet, labels, "new time over old (log scale)")
+    edge, found = 1 + comparison.margin, [each.change.ratio for each in shown]
+    ends = [end for each in shown for end in each.change.interval or ()]
+    low = max(min([1 / edge, *found, *ends]), min([1 / edge, *found]) / 2) / 1.1
+    high = min(max([edge, *found, *ends]), max([edge, *found]) * 2) * 1.1
+    axes.set(xscale="log", xlim=(low, high))
+    logarithmic(axes.xaxis, low, high, 5 if page.narrow else 6, "x")
+    boxes(axes, [(1 / edge, edge, *axes.get_ylim())], facecolors=GRID)
+    axes.axvline(1, color=MUTED, linewidth=1)
+    for each, y in zip(shown, centres, strict=True):
+        key = keys[each.change.verdict]
+        if each.change.interval:
+            rows.interval(axes, y, *each.change.interval, key.colour)
+        axes.plot([each.change.ratio], [y], markersize=6, zorder=3, **marks(key))
+    notes = ["Lines are the intervals that the verdicts used."] * bool(ends) + [_weakness(shown)]
+    if hidden := len(comparison.cases) - len(shown):
+        notes.append(f"Not shown: {count(hidden, 'case')} that moved less.")
+    return sheet.finish(notes, _cautions(shown))
+
+
+def _moved(case: Compared) -> list[LayerChange]:
+    if not case.layers:
+        raise NoDataError("the two sides have no layer times of one network and one kind of pass")
+    moved = [layer for layer in case.layers if layer.verdict in _MOVED]
+    return sorted(moved, key=lambda layer: -abs(layer.delta_ms))
+
+
+def signed(ms: float) -> str:
+    return ("+" if ms >= 0 else "\u2212") + figure(abs(ms))
+
+
+def _sheet(comparison: Comparison, case: Compared, page: Page, title: str) -> Sheet:
+    title += " in the cold pass" * (case.basis == "cold")
+    return Sheet(page, title, case.name, *_sides(comparison, [case]))
+
+
+def _finish(sheet: Sheet, case: Compared, *notes: str) -> Sheet:
+    whole = (
+        f"End to end, {figure(case.base_ms)} ms became {figure(case.new_ms)} ms "
+        f"({times(case.change.ratio)}, {case.change.verdict})."
+    )
+    codes = captions.warned(case.base, case.new)
+    cautions = [f"! Warnings on this case:{codes[1:]}."] * bool(codes) + _cautions([case])
+    return sheet.finish([*notes, whole, _weakness([case])], cautions)
+
+
+def by_layer(comparison: Comparison, case: Compared, page: Page) -> Sheet:
+    moved, (base, new) = _moved(case), comparison.names
+    tally = {name: sum(layer.verdict == name for layer in moved) for name in _MOVED}
+    parts = [f"{n} {'is' if n == 1 else 'are'} {name}" for name, n in tally.items() if n]
+    title = f"Of {len(case.layers)} layers, {' and '.join(parts)} in {new} than in {base}"
+    if not moved:
+        title = f"No layer is shown to differ between {base} and {new}"
+    sheet = _sheet(comparison, case, page, title)
+    keys = [Key(f"{new}: {name}", VERDICTS[name]) for name in _MOVED if tally[name]]
+    keys += [Key(f"{new}: no change shown", MUTED)] * (len(moved) < len(case.layers))
+    sheet.legend([Key(base, GREY), *keys])
+    top_ms = max(max(layer.base_ms, layer.new_ms) for layer in case.layers)
+    axes = layers.index_panel(sheet, case.layers[-1].row.index + 1, top_ms, "time (ms)")
+    at = [(layer.row.index, layer) for layer in case.layers]
+    boxes(axes, [(n - 0.44, n, 0, layer.base_ms) for n, layer in at], facecolors=GREY)
+    colours = [VERDICTS[each.verdict] if each.verdict in _MOVED else MUTED for _, each in at]
+    boxes(axes, [(n, n + 0.44, 0, layer.new_ms) for n, layer in at], facecolors=colours)
+    layers.name_peaks(sheet, axes, [(e.row.index, max(e.base_ms, e.new_ms)) for e in moved[:3]])
+    sheet.tips(axes, (((n - 0.5, n + 0.5, 0, top_ms), detail(layer)) for n, layer in at))
+    return _finish(sheet, case)
+
+
+def detail(layer: LayerChange) -> str:
+    change = f"{figure(layer.base_ms)} \u2192 {figure(layer.new_ms)} ms"
+    return captions.layer_detail(
+        layer.row, f"{change}, {times(layer.new_ms / layer.base_ms)}, {layer.verdict}"
+    )
+
+
+def _steps(case: Compared) -> list[tuple[str, float, str]]:
+    """The label, the change and the colour of each. Only layers that moved are named."""
+    moved = _moved(case)
+    if not moved:
+        raise NoDataError("no layer is shown to have changed")
+    steps = [
+        (f"{layer.row.index} {layer_kind(layer.row)}", layer.delta_ms, VERDICTS[layer.verdict])
+        for layer in moved[:_STEPS]
+    ]
+    for name in _MOVED:
+        if more := [layer.delta_ms for layer in moved[_STEPS:] if layer.verdict == name]:
+            steps.append((count(len(more), f"more {name} layer"), sum(more), VERDICTS[name]))
+    if rest := [layer.delta_ms for layer in case.layers if layer.verdict not in _MOVED]:
+        steps.append((count(len(rest), "other layer"), sum(rest), MUTED))
+    return steps
+
+
+def waterfall(comparison: Comparison, case: Compared, page: Page) -> Sheet:
+    steps, first, (base, new) = _steps(case), _moved(case)[0], comparison.names
+    base_ms = sum(layer.base_ms for layer in case.layers)
+    levels = list(itertools.accumulate((ms for _, ms, _ in steps), initial=base_ms))
+    verb = "adds" if first.delta_ms > 0 else "saves"
+    title = f"Layer {first.row.index} {verb} {figure(abs(first.delta_ms))} ms"
+    if case.share(first) is not None and (levels[-1] - base_ms) * first.delta_ms > 0:
+        title += f" of a net {figure(abs(levels[-1] - base_ms))} ms"
+    sheet = _sheet(comparison, case, page, f"{title} from {base} to {new}")
+    kinds = {name: VERDICTS[name] for name in _MOVED} | {"no change shown": MUTED}
+    used = {colour for _, _, colour in steps}
+    sheet.legend(Key(name, colour) for name, colour in kinds.items() if colour in used)
+    labels = [
+        rows.Row(base, f"{figure(base_ms)} ms", bold=True),
+        *(rows.Row(label, f"{signed(ms)} ms") for label, ms, _ in steps),
+        rows.Row(new, f"{figure(levels[-1])} ms", bold=True),
+    ]
+    axes, centres = rows.panel(sheet, labels, "sum of the layers (ms)")
+    axes.set_xlim(0, 1.03 * max(levels))
+    spans = [(0, base_ms), *itertools.pairwise(levels), (0, levels[-1])]
+    bars = [(*s, y - rows.HALF_BAR, y + rows.HALF_BAR) for s, y in zip(spans, centres, strict=True)]
+    colours = [GREY, *(colour for _, _, colour in steps), GREY]
+    boxes(axes, bars, facecolors=colours, edgecolors=colours, linewidths=0.6, zorder=2)
+    axes.vlines(levels, centres[:-1], centres[1:], color=MUTED, linewidth=0.6, zorder=1)
+    return _finish(sheet, case)

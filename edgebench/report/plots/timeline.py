@@ -1,0 +1,155 @@
+"""Latency with temperature, clocks and power, over the time of a run."""
+
+import math
+import statistics
+from collections.abc import Callable, Sequence
+
+from matplotlib.axes import Axes
+
+from edgebench.analysis.summary import summarize
+from edgebench.report import boardtime
+from edgebench.report.boardtime import Process
+from edgebench.report.plots import captions
+from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, boxes, marks
+from edgebench.report.plots.theme import BLUE, INK, MUTED, RED, SERIES
+from edgebench.report.text import count, duration
+from edgebench.store.conditions import Sample
+from edgebench.store.folder import RunFolder
+from edgebench.store.records import Run
+
+_MOST_POINTS = 900
+_SENSORS: dict[str, Callable[[Sample], float | None]] = {
+    "hottest zone (\u00b0C)": lambda sample: max(sample.temps_c.values(), default=None),
+    "CPU clock, fastest cores (MHz)": lambda sample: max(sample.cpu_mhz.values(), default=None),
+    "GPU clock (MHz)": lambda sample: sample.gpu_mhz,
+    "power (W)": lambda s: s.power_mw / 1000 if s.power_mw and s.power_basis == "input" else None,
+    "power, a sum of rails (W)": (
+        lambda s: s.power_mw / 1000 if s.power_mw and s.power_basis == "rails" else None
+    ),
+}
+THROTTLED = Key("throttled", RED)
+Point = tuple[float, float]
+
+
+def draw(run: Run, folder: RunFolder | None, page: Page) -> Sheet:
+    if run.manifest.kind == "import":
+        raise NoDataError("a log has no telemetry")
+    if folder is None:
+        raise NoDataError("the telemetry is in the run's folder, which was not given")
+    processes = boardtime.processes(folder, run)
+    samples = [sample for each in processes for sample in each.samples]
+    readings = {
+        label: found
+        for label, read in _SENSORS.items()
+        if len(found := [(s.t_s, value) for s in samples if (value := read(s)) is not None]) > 1
+    }
+    launches = [p for p in processes if p.launch and p.launch.timed_ms and p.case.status == "ok"]
+    if not readings:
+        raise NoDataError("no temperature, clock or power was sampled")
+    if not launches:
+        raise NoDataError("no warm pass was timed")
+
+    end_s = processes[-1].ended_s
+    throttled = [p for p in launches if p.launch and (c := p.launch.conditions) and c.throttling]
+    title = _title(end_s, samples, len(throttled), len(launches))
+    sheet = Sheet(page, title, captions.subject(run), captions.setting(run.manifest))
+    clock = Clock(end_s, [(each.started_s, each.ended_s) for each in throttled])
+    _latency(sheet, clock, launches)
+    for label, points in readings.items():
+        clock.sensor(sheet, label, points, last=label == list(readings)[-1])
+    notes = ["Cold and warm-up passes are left out."]
+    if processes[-1].restarts:
+        notes.append("The board restarted during the run; how long that took is not known.")
+    cases = {each.case.id: each.case for each in launches}
+    return sheet.finish(notes, captions.cautions(run, *cases.values()))
+
+
+def _title(end_s: float, samples: Sequence[Sample], throttled: int, launches: int) -> str:
+    heat = [max(sample.temps_c.values()) for sample in samples if sample.temps_c]
+    title = f"Latency and the board's sensors over {duration(end_s)}"
+    if heat:
+        title = (
+            f"In {duration(end_s)} the board went from {heat[0]:.0f} \u00b0C to a peak of "
+            f"{max(heat):.0f} \u00b0C"
+        )
+    # Not every board tells of throttling, so its absence is not claimed.
+    held = f"; it throttled in {throttled} of {count(launches, 'launch')}"
+    return title + held * bool(throttled)
+
+
+class Clock:
+    """Panels that share an axis of time."""
+
+    def __init__(self, end_s: float, throttled_s: Sequence[Point]) -> None:
+        units = (("s", 1), ("min", 60), ("h", 3600))
+        self.unit, self.unit_s = next(
+            (each for each in reversed(units) if end_s >= 3 * each[1]), units[0]
+        )
+        self.end_s, self.throttled_s = end_s, throttled_s
+
+    def panel(
+        self, sheet: Sheet, height_in: float, label: str, limits: Point, last: bool = False
+    ) -> Axes:
+        axes = sheet.panel(height_in, label, f"time ({self.unit})" if last else "")
+        axes.set(xlim=(0, self.end_s / self.unit_s), ylim=limits)
+        axes.tick_params(labelbottom=last)
+        spans = [(a / self.unit_s, b / self.unit_s, *limits) for a, b in self.throttled_s]
+        boxes(axes, spans, facecolors=THROTTLED.colour, alpha=0.16)
+        return axes
+
+    def place(self, points: Sequence[Point]) -> tuple[list[float], list[float]]:
+        return [t_s / self.unit_s for t_s, _ in points], [value for _, value in points]
+
+    def sensor(self, sheet: Sheet, label: str, points: Sequence[Point], last: bool) -> None:
+        values = [value for _, value in points]
+        is_heat = "\u00b0" in label  # the one scale whose zero means nothing
+        limits = (min(values) - 3, max(values) + 3) if is_heat else (0, 1.15 * max(values) or 1)
+        axes = self.panel(sheet, 0.85, label, limits, last)
+        axes.plot(*self.place(_extremes(points)), color=INK, linewidth=1)
+
+
+def _extremes(points: Sequence[Point]) -> list[Point]:
+    """Fewer points, with every peak and dip still there."""
+    size = math.ceil(2 * len(points) / _MOST_POINTS)
+    chunks = (points[start : start + size] for start in range(0, len(points), size))
+    return sorted({pick(c, key=lambda point: point[1]) for c in chunks for pick in (min, max)})
+
+
+def _passes(process: Process, every_pass: bool) -> list[Point]:
+    timed_ms = process.launch.timed_ms if process.launch else ()
+    if every_pass:
+        return list(zip(process.pass_ends_s[-len(timed_ms) :], timed_ms, strict=True))
+    return [((process.started_s + process.ended_s) / 2, statistics.median(timed_ms))]
+
+
+def _latency(sheet: Sheet, clock: Clock, launches: Sequence[Process]) -> None:
+    passes = sum(len(each.pass_ends_s) for each in launches)
+    every_pass = passes <= _MOST_POINTS and all(each.pass_ends_s for each in launches)
+    what = "each timed pass" if every_pass else "each launch"
+    cases = {each.case.id: each.case for each in launches}
+    points: dict[str, list[Point]] = {case: [] for case in sorted(cases, key=lambda c: (len(c), c))}
+    for each in launches:
+        points[each.case.id] += _passes(each, every_pass)
+    if len(cases) <= len(SERIES):
+        label = f"latency of {what} (ms)"
+        series = [
+            (Key(cases[case].name, *style), points[case])
+            for case, style in zip(points, SERIES, strict=False)
+        ]
+    else:  # too many to tell apart by colour
+        label = f"latency of {what} (% of its case's)"
+        shares = [
+            (t_s, 100 * ms / usual.value)
+            for case, found in points.items()
+            if (usual := summarize(cases[case]).latency_ms)
+            for t_s, ms in found
+        ]
+        series = [(Key(count(len(cases), "case"), BLUE, "o"), shares)]
+    sheet.legend([*(key for key, _ in series), *[THROTTLED] * bool(clock.throttled_s)])
+    top = 1.12 * max(value for _, found in series for _, value in found)
+    axes = clock.panel(sheet, 1.7, label, (0, top))
+    if len(series) < len(cases):
+        axes.axhline(100, color=MUTED, linewidth=0.8)
+    size = 5 if sum(map(len, points.values())) < 60 else 3.2
+    for key, found in series:
+        axes.plot(*clock.place(found), markersize=size, markeredgewidth=0, **marks(key))

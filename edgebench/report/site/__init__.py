@@ -1,0 +1,1 @@
+"""The report: a static site, and a comparison as one file."""

@@ -1,0 +1,160 @@
+"""The page of one run, with its plots and data. It depends on nothing but that run."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from edgebench.report import logs, payloads, plots, privacy, repeat, runs, tables
+from edgebench.report.exports import spreadsheet
+from edgebench.report.exports.published import as_json
+from edgebench.report.plots import captions
+from edgebench.report.plots.captions import Group
+from edgebench.report.site import blocks, drawings, figures, html
+from edgebench.report.site.blocks import Block, Cell, Document, Drawing, Note
+from edgebench.report.site.shelf import Entry
+from edgebench.report.text import count, figure, harmless
+from edgebench.store.records import Case, Run
+
+_LOG_LINES, _LOG_CHARACTERS, _LOGS_SHOWN = 40, 20_000, 8
+_NAMES_SHOWN = 4
+_ID_DATE = len("20200101-120000")
+
+
+def files(entry: Entry, boards: Mapping[str, str]) -> dict[str, bytes]:
+    run = entry.run
+    drawn = drawings.draw(functools.partial(plots.of_run, run, entry.folder))
+    data = {"run.json": as_json(payloads.of_run(run))}
+    for name in tables.NAMES:
+        if (text := spreadsheet.render(name, [(entry.folder, run)])).count("\n") > 1:
+            data[f"{name}.csv"] = text
+    groups = captions.groups(run)
+    found = [*_warnings(run), *_problems(run)]
+    models = [_model(group, drawn.by_part.get(n, [])) for n, group in enumerate(groups)]
+    whole = drawn.by_part.get(None)
+    document = Document(
+        captions.run_name(run.manifest),
+        _lead(groups),
+        [("All runs", "../../index.html"), (run.manifest.board, f"../../{entry.board_page}")],
+        _facts(run),
+        [
+            *models,
+            *([Block("Over the run", drawings=whole)] if whole else []),
+            *found,
+            *_failed_logs(entry, boards),
+            _repeating(entry),
+            Block("Data", links=[(name, name) for name in data], asides=drawn.left_out),
+        ],
+    )
+    encoded = {name: text.encode(errors="replace") for name, text in data.items()}
+    return {"index.html": html.render(document, "../../"), **drawn.files, **encoded}
+
+
+def _lead(groups: Sequence[Group]) -> str:
+    if len(groups) == 1:
+        return f"{groups[0].network}: {groups[0].headline}."
+    return "" if groups else "No case of this run is ok."
+
+
+def status(run: Run) -> Cell:
+    tally = [
+        f"{number} {kind}"
+        for kind in ("ok", "failed", "skipped")
+        if (number := sum(case.status == kind for case in run.cases))
+    ]
+    manifest = run.manifest
+    return Cell(manifest.status, "", manifest.status, ", ".join(tally), manifest.warnings)
+
+
+def _facts(run: Run) -> list[tuple[str, Cell | str]]:
+    manifest = run.manifest
+    # What `show` prints, whose two columns are at least two spaces apart.
+    setting = [re.split(r" {2,}|$", line, maxsplit=1) for line in runs.describe_setting(run)]
+    when = "imported" if manifest.kind == "import" else "started"
+    return [
+        *((name, value) for name, value in setting),
+        (when, f"{manifest.started_at:%Y-%m-%d %H:%M %Z}"),
+        ("run", manifest.id),
+        ("status", status(run)),
+    ]
+
+
+def _model(group: Group, drawn: Sequence[Drawing]) -> Block:
+    bflops = group.summaries[0].bflops
+    of_layers = [each for each in drawn if each.name.startswith(("layers", "efficiency"))]
+    others = [each for each in drawn if each not in of_layers]
+    by_case = [block for each in group.summaries for block in figures.layers(each)]
+    parts = [*figures.axis_effects(group), *figures.sensors(group)]
+    parts += [Block(drawings=others[1:])] * bool(others[1:])
+    parts += [Block("Layers", drawings=of_layers, blocks=by_case)] * bool(of_layers or by_case)
+    return Block(
+        group.network + (f", {figure(bflops)} BFLOPs" if bflops else ""),
+        drawings=others[:1],
+        table=figures.cases(group),
+        blocks=parts,
+    )
+
+
+def _merged(entries: Iterable[tuple[Case | None, str, str]]) -> list[Note]:
+    """Each message once, with the cases that it is about."""
+    names: dict[tuple[str, str], list[str]] = {}
+    for case, code, message in entries:
+        names.setdefault((code, message), []).append(case.name if case else "the whole run")
+    return [
+        blocks.note(
+            message,
+            code,
+            "; ".join(about[:_NAMES_SHOWN])
+            + f"; and {len(about) - _NAMES_SHOWN} more" * (len(about) > _NAMES_SHOWN),
+        )
+        for (code, message), about in names.items()
+    ]
+
+
+def _warnings(run: Run) -> Iterator[Block]:
+    of_cases = [(case, w.code, w.message) for case in run.cases for w in case.warnings]
+    if notes := _merged([*((None, w.code, w.message) for w in run.manifest.warnings), *of_cases]):
+        yield Block("Warnings", notes=notes, tone="caution")
+
+
+def _problems(run: Run) -> Iterator[Block]:
+    for kind, tone in (("failed", "caution"), ("skipped", "")):
+        cases = [case for case in run.cases if case.status == kind]
+        entries = [(c, e.code, f"{e.cause} {e.remedy}") for c in cases if (e := c.error)]
+        if entries:
+            yield Block(f"{count(len(cases), 'case')} {kind}", notes=_merged(entries), tone=tone)
+
+
+def _failed_logs(entry: Entry, boards: Mapping[str, str]) -> Iterator[Block]:
+    if all(case.status != "failed" for case in entry.run.cases):
+        return
+    failed = [each for each in logs.entries(entry.run, entry.folder) if not each["ok"]]
+    parts = []
+    for each in failed[:_LOGS_SHOWN]:
+        streams = (_ending(each[stream]) for stream in ("stdout", "stderr"))
+        title, text = privacy.public([each["title"], "\n".join(filter(None, streams))], boards)
+        parts.append(Block(title, text=text or "It printed nothing.", folded=True))
+    if parts:
+        more = [f"And {len(failed) - len(parts)} more."] * (len(failed) > len(parts))
+        yield Block("How the failed steps ended", blocks=[*parts, Block(asides=more)])
+
+
+def _ending(text: str) -> str:
+    """Whole lines only: half a path or an address would not be known for one."""
+    lines = harmless(text[-_LOG_CHARACTERS:]).strip("\n").split("\n")
+    return "\n".join(lines[len(text) > _LOG_CHARACTERS :][-_LOG_LINES:])
+
+
+def _repeating(entry: Entry) -> Block:
+    run = entry.run
+    # An id that held an address is not the stored one, but it still starts as that does.
+    renamed = run.manifest.id != entry.stored.manifest.id
+    exact = repeat.exactly(run, run.manifest.id[:_ID_DATE] if renamed else None)
+    needs = [f"It needs {'; '.join(repeat.needs(run))}."]
+    if not exact:
+        return Block("Repeat this import", text=repeat.spelled_out(run), asides=needs)
+    return Block(
+        "Repeat this run",
+        "With the stored run, exactly:",
+        text=exact,
+        blocks=[Block(lead="Without it:", text=repeat.spelled_out(run), asides=needs)],
+    )

@@ -1,0 +1,141 @@
+"""Stored runs that are hard to draw: many layers, many cases, long names, and telemetry."""
+
+import itertools
+import random
+from datetime import UTC, datetime, timedelta
+
+from edgebench.store.base import Caution, Problem
+from edgebench.store.conditions import Environment, LaunchConditions, Observed, Sample, State
+from edgebench.store.folder import RunFolder, StepResult
+from edgebench.store.job import Job, Step
+from edgebench.store.outcome import Outcome
+from edgebench.store.records import Launch, Layer, LayerPass, Manifest, Run
+from tests.support import runs
+
+NOISY = Caution(code="noisy", message="The launches vary by 16%. Use more --launches.")
+BROKEN = Problem(code="build-failed", cause="The compiler stopped.", remedy="See the log.")
+NANO = {"model": "NVIDIA Jetson Nano Developer Kit", "power_mode": "MAXN", "clocks_locked": True}
+JP43 = NANO | {"jetpack": "4.3", "cuda": "10.0.326", "cudnn": "7.6.3.28"}
+JP44 = NANO | {"jetpack": "4.4", "cuda": "10.2.89", "cudnn": "8.0.0.180"}
+_KINDS = [("convolutional", 3), ("convolutional", 1), ("shortcut", None), ("convolutional", 3)]
+_KINDS += [("maxpool", 2), ("route", None)]
+
+
+def network(count):
+    draw = random.Random(count)
+    kinds = [*itertools.islice(itertools.cycle(_KINDS), count - 1), ("yolo", None)]
+    return [
+        Layer(
+            index=index,
+            type=kind,
+            kernel=kernel,
+            stride=1,
+            input=(52, 52, 64),
+            output=(52, 52, 128),
+            bflops=draw.uniform(0.01, 0.15) * kernel**2 if kind == "convolutional" else None,
+        )
+        for index, (kind, kernel) in enumerate(kinds)
+    ]
+
+
+def case(ms, words="", *, layers=24, slow=1, launches=5, noise=0.02, watts=None, seed=0, **fields):
+    """`words` are its flags. `slow` is a factor on its 3x3 convolutions."""
+    table, draw, fixed = network(layers), random.Random(f"{ms}{words}{seed}"), random.Random(0)
+    weights = [(row.bflops or 0.02) * fixed.uniform(1, 2.5) for row in table]
+    usual = [ms * w / sum(weights) for w in weights]
+    usual = [
+        each * (slow if row.kernel == 3 else 1) for each, row in zip(usual, table, strict=True)
+    ]
+    made = []
+    for _ in range(launches):
+        level = draw.lognormvariate(0, noise)
+        layers_ms = [each * level * draw.lognormvariate(0, 0.01) for each in usual]
+        total_ms = sum(layers_ms)
+        power = {"power_mw": 1000 * watts, "power_basis": "input"} if watts else {}
+        made.append(
+            Launch(
+                passes_ms=(3 * total_ms, total_ms, total_ms * 1.001, total_ms * 0.999),
+                warmup=0,
+                layer_passes=[LayerPass(total_ms=total_ms, layers_ms=layers_ms)],
+                conditions=LaunchConditions(state=State(), **power),
+            )
+        )
+    flags = dict(word.split("=", 1) for word in words.split())
+    values = {"model": "yolo", "size": "416x416", "name": f"yolo 416x416 {words}".strip()}
+    values |= {"layers": table, "model_id": f"yolo{layers}", "launches": made}
+    if fields.get("status", "ok") != "ok":
+        values |= {"launches": [], "error": BROKEN}
+    return runs.case(flags=flags, **values | fields)
+
+
+def matrix(names, gap=13, **options):
+    """Every combination of switches. The first is worth a factor of `gap`."""
+    return [
+        case(
+            50 * (1 if values[0] else gap) * 1.12 ** sum(n * v for n, v in enumerate(values)),
+            " ".join(f"{name}={value}" for name, value in zip(names, values, strict=True)),
+            watts=3 + 4 * values[0] + values[-1],
+            **options,
+        )
+        for values in itertools.product((0, 1), repeat=len(names))
+    ]
+
+
+def store(results, label, cases, *, day=0, board="nano", facts=JP43, sensors=False, log="", **more):
+    now = datetime(2026, 1, 1, 12, tzinfo=UTC) + timedelta(days=day)
+    manifest = Manifest(
+        **{"status": "complete", "edgebench_version": "0", "profile": "jetson-nano"} | more,
+        id=f"{now:%Y%m%d-%H%M%S}-{board}-{day:04x}",
+        label=label,
+        board=board,
+        started_at=now,
+        stopped_at=now,
+        environment=Environment(**facts),
+    )
+    axes = {n: tuple(dict.fromkeys(c.flags[n] for c in cases)) for n in cases[0].flags}
+    run = Run(manifest=manifest, recipe=runs.RECIPE.model_copy(update={"flags": axes}), cases=cases)
+    done = list(_launches(cases)) if sensors else []
+    done += [
+        (
+            Step(id=f"{each.id}-1", kind="launch", target=each.id, round=1),
+            StepResult(Outcome(step=f"{each.id}-1", ok=False, seconds=1), "", log),
+        )
+        for each in cases
+        if each.status == "failed"
+    ]
+    like = RunFolder(runs.PROJECT / "tests/data/format1/run").job().cases
+    specs = {c.id: next(iter(like.values())).model_copy(update={"name": c.name}) for c in cases}
+    job = Job(id=manifest.id, runner="r", builds={}, cases=specs, steps=[step for step, _ in done])
+    folder = RunFolder(results / manifest.id)
+    folder.create(run, job, {})
+    for _, result in done:
+        folder.save_logs(result)
+    folder.save(run, tuple(result.outcome for _, result in done))
+    return folder
+
+
+def _launches(cases):
+    clock_s = itertools.count(100, 10)
+    for number in range(max(len(each.launches) for each in cases)):
+        for each in (each for each in cases if each.launches):
+            name, start_s = f"{each.id}-{number + 1}", next(clock_s)
+            samples = [
+                Sample(
+                    t_s=t_s,
+                    source="sysfs",
+                    temps_c={"cpu": 75 - 35 * 0.99 ** (t_s - 100)},
+                    cpu_mhz={"0-3": 1479},
+                    gpu_mhz=921 if t_s % 10 else 76,
+                    power_mw=each.launches[number].conditions.power_mw if t_s % 10 else 1500,
+                    power_basis="input",
+                )
+                for t_s in range(start_s, start_s + 10)
+            ]
+            seen = Observed(state=State(), started_s=start_s, ended_s=start_s + 9)
+            telemetry = "".join(sample.model_dump_json() + "\n" for sample in samples)
+            yield (
+                Step(id=name, kind="launch", target=each.id, round=number + 1),
+                StepResult(
+                    Outcome(step=name, ok=True, seconds=9, observed=seen), "", "", telemetry
+                ),
+            )
