@@ -13,8 +13,7 @@ from edgebench.analysis.verdicts import STRONG_FROM_LAUNCHES
 from edgebench.report import privacy, tables
 from edgebench.report.document import Section, as_markdown
 from edgebench.report.exports.published import published
-from edgebench.report.runs import describe_setting
-from edgebench.report.runs import short_name
+from edgebench.report.runs import describe_setting, short_name
 from edgebench.report.text import NOTHING, figure, harmless
 from edgebench.report.words import layer_kind, times
 from edgebench.store.base import Caution
