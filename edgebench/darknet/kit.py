@@ -9,7 +9,7 @@ from edgebench.darknet.cfg import Cfg
 from edgebench.darknet.forks import Fork
 from edgebench.darknet.network import Network
 from edgebench.darknet.tree import Tree
-from edgebench.onboard.launches import CFG, IMAGE, WEIGHTS
+from edgebench.onboard.commands import CFG, IMAGE, WEIGHTS
 
 _DATA = "model.data"
 _NAMES = "model.names"

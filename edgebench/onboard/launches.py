@@ -6,24 +6,18 @@ import resource
 import sys
 import tempfile
 from pathlib import Path
-from typing import IO, Callable, Dict, List, Optional, Tuple
+from typing import IO, Callable, Dict, List, Optional
 
 from . import commands, passes, toolchain
 from .builds import DARKNET, FRAMES, PROBE
-from .commands import CFG, IMAGE, WEIGHTS
+from .commands import IMAGE, WEIGHTS
 from .processes import CancelledError, Supervisor
 from .workspace import JobFolder, Json, Workspace
-
-__all__ = ["CFG", "IMAGE", "WEIGHTS"]
 
 _TRIAL = {"warmup": 0, "passes": 1, "layer_passes": 0}
 _PASS = re.compile(r"^edgebench-probe pass ([\d.]+)|Predicted in ([\d.]+) (m?)", re.M)
 _WINDOWS_WORTH_KEEPING = 12
 _FRAMES_SPEC = "frames.json"
-
-
-def command(kind: str, case: Json, counts: Json, probe: bool) -> Tuple[List[str], int]:
-    return commands.of(kind, case, counts, probe, probe)
 
 
 def _has_frames(built: Json) -> bool:

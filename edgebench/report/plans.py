@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Collection, Iterator
 
-from edgebench.onboard import builds, launches, passes, system
+from edgebench.onboard import builds, commands, passes, system
 from edgebench.report import payloads, runs
 from edgebench.report.payloads import Json
 from edgebench.report.text import count
@@ -49,20 +49,22 @@ def _build_commands(spec: BuildSpec) -> list[str]:
 
 
 def _case_commands(spec: CaseSpec, job: Job) -> list[str]:
+    """Those of one round. The untimed check is left out."""
     counts = spec.counts.model_dump() if spec.counts else passes.counts(1, 0)
-    commands = []
+    lines = []
     if spec.setting is not None:
         setting = job.settings[spec.setting]
         if setting.power_mode_id is not None:
-            commands.append(f"sudo nvpmodel -m {setting.power_mode_id}")
+            lines.append(f"sudo nvpmodel -m {setting.power_mode_id}")
         if setting.max_clocks:
-            commands.append("# as root: jetson_clocks, or the performance governor")
+            lines.append("# as root: jetson_clocks, or the performance governor")
+    probe = job.builds[spec.build].probe
     for kind in ["launch", *["layers"] * spec.native_layers]:
-        argv, _ = launches.command(kind, spec.model_dump(), counts, job.builds[spec.build].probe)
-        if not spec.counts and builds.PROBE in argv[0]:
-            argv[-2:] = ["PASSES", "0" if spec.native_layers else "LAYER_PASSES"]
+        argv, _ = commands.of(kind, spec.model_dump(), counts, probe, probe)
+        if not spec.counts and builds.DARKNET not in argv[0]:
+            argv[3:5] = ["PASSES", "0" if spec.native_layers else "LAYER_PASSES"]
         if spec.cpus:
             argv = ["taskset", "-c", system.format_cpus(list(spec.cpus)), *argv]
         env = "".join(f"{name}={shlex.quote(value)} " for name, value in spec.env.items())
-        commands.append(env + shlex.join(argv))
-    return commands
+        lines.append(env + shlex.join(argv))
+    return lines

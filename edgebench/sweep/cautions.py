@@ -1,9 +1,8 @@
 """The warnings on how a case was timed."""
 
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from edgebench.darknet.output import Output
 from edgebench.store.base import Caution, Problem
 from edgebench.store.records import Case
 
@@ -13,22 +12,19 @@ _NATIVE_MOST = 1.25
 _NATIVE_MS_PER_LAYER = 0.25
 
 
-def about(
-    case: Case, outputs: Sequence[Output], timer_error: Problem | None
-) -> tuple[Caution, ...]:
+def about(case: Case, timer_error: Problem | None) -> tuple[Caution, ...]:
     """`timer_error` is that of -benchmark_layers."""
-    found = (*_method(case, outputs, timer_error), *_timers(case))
+    found = (*_method(case, timer_error), *_timers(case))
     return tuple(Caution(code=code, message=message) for code, message in found)
 
 
-def _method(
-    case: Case, outputs: Sequence[Output], timer_error: Problem | None
-) -> Iterator[tuple[str, str]]:
+def _method(case: Case, timer_error: Problem | None) -> Iterator[tuple[str, str]]:
     if case.latency_source == "darknet":
         yield (
             "probe-unavailable",
             "The probe cannot be used with this build, so the latency is the one that `detector "
-            "test` prints, and only -benchmark_layers can time layers. `edgebench logs` says why.",
+            "test` prints, only -benchmark_layers can time layers, and the output is not checked. "
+            "`edgebench logs` says why.",
         )
     if not any(launch.timed_ms for launch in case.launches):
         yield "cold-only", "Only cold passes were timed. For a latency, give --passes 1 or more."
@@ -39,11 +35,6 @@ def _method(
         )
     elif case.layer_timer is None and case.latency_source == "probe":
         yield "no-layer-times", "This build gave no layer times. Try the other --timer."
-    if not all(output.output_finite for output in outputs):
-        yield (
-            "output-not-finite",
-            "The output is NaN or infinite, which can change the speed. Check the weights.",
-        )
 
 
 def _timers(case: Case) -> Iterator[tuple[str, str]]:

@@ -82,7 +82,7 @@ def assemble(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
         return case.model_copy(update={"warnings": found})
     twin = _earlier_twin(spec.build, seen.build, job, results)
     found += inspection.about(case, seen.build, seen.outputs, twin)
-    found += cautions.about(case, seen.outputs, seen.timer_error)
+    found += cautions.about(case, seen.timer_error)
     found += tuple(disturbances.about(case, seen.observed, job.cool_to_c))
     found += tuple(frames.warnings(case, spec.frames) if spec.frames else ())
     return answers.judged(case.model_copy(update={"warnings": found}), job, results)

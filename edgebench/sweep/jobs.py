@@ -82,9 +82,7 @@ class JobWriter:
             setting=self._settings.index(setting) if (setting := work.placement.setting) else None,
             cpus=work.placement.cpus,
             files={CHECK_INPUT: self._questions.input(shape), **files},
-            check=self._questions.spec(case, shape, device, work.network.is_detector)
-            if self._recipe.image
-            else None,
+            check=self._questions.spec(case, shape, device, work.network.is_detector),
             frames=_frames(footage, work) if footage else None,
             duration_s=self._recipe.duration_s,
         )
@@ -125,8 +123,7 @@ def _frames(footage: Footage, work: Work) -> FramesSpec:
     shape = work.network.input
     if shape.c not in (1, 3):
         raise InputError(f"{work.model.ref.name} takes {shape.c} channels, and frames have 1 or 3.")
-    usual = work.build.darknet.fork.name in ("pjreddie", "sowson")
-    usual = usual or bool(work.cfg.net.integer("letter_box", 0))
+    usual = work.build.darknet.fork.letterboxes or bool(work.cfg.net.integer("letter_box", 0))
     return FramesSpec(
         feeds=footage.feeds,
         shape=shape,

@@ -33,11 +33,6 @@ def test_seconds():
     assert output.parse("a.jpg: Predicted in 0.25 seconds.", "").passes[0].total_ms == 250
 
 
-@pytest.mark.parametrize(("mean", "finite"), [("0.5", True), ("-nan", False), ("inf", False)])
-def test_the_mean_output(mean, finite):
-    assert output.parse(f"edgebench-probe mean_output {mean}\n", "").output_finite == finite
-
-
 @needs_shared
 def test_a_published_benchmark_layers_log():
     name = "logs/constructed_benchmark_layers.txt"

@@ -52,9 +52,9 @@ def test_progress_is_plain_when_piped_and_live_on_a_terminal(lab, standin, monke
     monkeypatch.setenv("TERM", "xterm")
     sweep = ["sweep", "--board", "local", "--source", standin, "--launches", 1]
     piped = lab.run(*sweep)
-    assert "[6/6] launch 1/1 yolov3-tiny 32x32 OPENMP=" in piped.err
+    assert "[8/8] launch 1/1 yolov3-tiny 32x32 OPENMP=" in piped.err
     assert "\x1b" not in piped.out + piped.err
-    assert "[6/6]" not in piped.out
+    assert "[8/8]" not in piped.out
     code, screen = converse(lab, sweep, [])
     assert code == 0
     assert "\x1b[2K" in screen

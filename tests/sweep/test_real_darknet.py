@@ -1,6 +1,5 @@
 """The distribution's darknet, through a real sshd. One board serves all, so builds are shared."""
 
-import math
 import re
 
 import pytest
@@ -51,10 +50,6 @@ def pi(lab, shared_server, debian_darknet):
     Cache(lab.cache).remember("distro", *debian_darknet)
 
 
-def mean_outputs(lab):
-    return [float(x) for x in re.findall(r"mean_output (\S+)", lab.run("logs", "latest").out)]
-
-
 def test_the_default_sweep(lab):
     run = lab.sweep("--launches", 2, "--passes", 1, "--warmup", 0, board="pi")
     cases = by_flag(run, "OPENMP")
@@ -76,9 +71,10 @@ def test_the_default_sweep(lab):
     # darknet's own table says what our reading of the cfg says.
     table = re.findall(r"^ +(\d+) conv .* ([\d.]+) BFLOPs", lab.run("logs", "latest").out, re.M)
     layers = cases["0"]["layers"]
-    assert len(table) == 4 * 13
+    assert len(table) == 6 * 13  # each case has two launches and a check
     assert all(f"{layers[int(index)]['bflops']:.3f}" == printed for index, printed in table)
-    assert mean_outputs(lab) == pytest.approx([mean_outputs(lab)[0]] * 4, rel=1e-4)
+    agreement = cases["1"]["output"]["agreement"]
+    assert (agreement["agrees"], agreement["reference"]) == (True, cases["0"]["name"])
 
 
 def test_stock_models_are_built_as_we_read_them(lab):
@@ -87,7 +83,7 @@ def test_stock_models_are_built_as_we_read_them(lab):
     options = ("--flag", "OPENMP=1", "--size", 64, "--launches", 1, "--passes", 0)
     run = lab.sweep(*models, *options, board="pi")
     assert [(case["status"], codes(case)) for case in run["cases"]] == [("ok", ["cold-only"])] * 6
-    assert all(math.isfinite(mean) and mean > 0 for mean in mean_outputs(lab))
+    assert [case["output"]["wrong"] for case in run["cases"]] == [False] * 6
 
 
 def test_another_network_than_the_cfg_describes(lab):

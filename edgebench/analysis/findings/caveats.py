@@ -19,7 +19,6 @@ _DISTURBANCES = (
     "cpu-clock",
     "launches-unclear",
     "duplicate-launches",
-    "output-not-finite",
 )
 _SMALL = 1.1
 Trait = Callable[[Run, Case], str | None]
@@ -174,6 +173,12 @@ def _methods(case: Compared) -> Iterator[Finding]:
             yield Finding(
                 "method-differs", f"{subject} {values[0]} in BASE and {values[1]} in NEW."
             )
+    if bool(case.base.trace) != bool(case.new.trace):
+        yield Finding(
+            "method-differs",
+            f"{'BASE' if case.base.trace else 'NEW'} is a soak: its time is that of a board that "
+            "has been under load for long, and the other's is of short launches.",
+        )
 
 
 def _replication(case: Compared) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ class Fork:
     gpu_is_opencl: bool = False
     prints_times: bool = True  # a latency from `detector test`, and layers' if it has the option
     tests_classifiers: bool = True  # else `detector test` times them without running them
+    letterboxes: bool = False  # else `detector test` stretches a frame, unless the cfg says not to
     has_yolo4_section: bool = False
     sums_many_shortcuts: bool = False  # else all but the first of `from` are dropped in silence
     batchnorm_has_bias: bool = False

@@ -11,4 +11,5 @@ PJREDDIE = Fork(
     switches=(*COMMON_SWITCHES, "CUDNN"),
     probe_defines=lambda _: [],
     quiet_arguments=("-out", "predictions"),
+    letterboxes=True,
 )

@@ -21,6 +21,7 @@ SOWSON = Fork(
     ),
     probe_defines=_defines,
     quiet_arguments=("-out", "predictions"),
+    letterboxes=True,
     gpu_is_opencl=True,
     tests_classifiers=False,
     has_yolo4_section=True,

@@ -21,7 +21,6 @@ class Output:
     device: str | None
     compute_capability: str | None
     half_active: bool | None
-    output_finite: bool
     peak_memory_kb: int | None
     reports: dict[str, list[str]]  # every line of the probe, by its first word
     device_costs: DeviceCosts | None = None
@@ -49,7 +48,6 @@ def parse(stdout: str, stderr: str) -> Output:
         device=report("device") or banner.get("gpu"),
         compute_capability=report("compute_capability") or banner.get("compute_capability"),
         half_active=half == "1" if half else None,
-        output_finite=math.isfinite(float(report("mean_output") or 0)),
         peak_memory_kb=int(report("peak_memory_kb") or 0) or None,
         reports=reports,
         device_costs=_device_costs(report("compiling"), reports.get("copies", [])),

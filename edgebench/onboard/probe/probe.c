@@ -12,21 +12,11 @@
 #include "digest.h"
 #include "soak.h"
 
-static void report_mean_output(void)
-{
-    size_t i, count;
-    const float *values = fork_output(fork_layers() - 1, &count);
-    double sum = 0;
-    for (i = 0; values && i < count; ++i) sum += values[i] < 0 ? -values[i] : values[i];
-    printf(REPORT "mean_output %.9g\n", sum / count);
-}
-
 static void launch(float *input, int passes, int layer_passes)
 {
     int pass;
     for (pass = 0; pass < passes; ++pass) report_pass(time_pass(input));
     for (pass = 0; pass < layer_passes && report_layer_pass(input); ++pass) continue;
-    report_mean_output();
     report_peak_memory();
     fork_report(input, layer_passes);
 }

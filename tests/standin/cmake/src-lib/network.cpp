@@ -55,8 +55,9 @@ Network parse_network_cfg_custom(const char *filename, int, int)
     return net;
 }
 
-float *network_predict(Network &net, float *)
+float *network_predict(Network &net, float *input)
 {
+    take_input(input);
     begin_pass();
     for (int i = 0; i < net.n; ++i) {
         Layer &l = net.layers[i];

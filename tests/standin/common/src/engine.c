@@ -14,6 +14,7 @@
 int gpu_index = -1;
 const double planted_ms[LAYERS] = {12, 1, 6, 0.5};
 static double now_ms = 1000, queued_ms, factor;
+static float offset;
 static int passes;
 
 int clock_gettime(clockid_t id, struct timespec *time)
@@ -36,9 +37,25 @@ void drain_device(void)
     queued_ms = 0;
 }
 
+/* Whether this process is the probe's untimed check of the output. */
+static int is_check(void)
+{
+    static int found = -1;
+    if (found >= 0) return found;
+    char words[1024] = "";
+    FILE *file = fopen("/proc/self/cmdline", "r");
+    size_t length = fread(words, 1, sizeof words - 1, file);
+    fclose(file);
+    found = 0;
+    for (char *word = words; word < words + length; word += strlen(word) + 1)
+        found |= strcmp(word, "check") == 0;
+    return found;
+}
+
+/* Faults, gates and commands are for timed processes. The check has STANDIN_CHECK_FAULT. */
 static int fault(const char *name)
 {
-    const char *wanted = getenv("STANDIN_FAULT");
+    const char *wanted = getenv(is_check() ? "STANDIN_CHECK_FAULT" : "STANDIN_FAULT");
     return wanted && strcmp(wanted, name) == 0;
 }
 
@@ -73,9 +90,12 @@ void read_size(const char *cfg, int *w, int *h, int outputs[LAYERS])
         outputs[i] = (*w / step) * (*h / step) * depths[i];
         fprintf(stderr, "%4d layer -> %4d x%4d x%4d\n", i, *w / step, *h / step, depths[i]);
     }
+    if (is_check()) return;
     wait_at_gate();
     if (getenv("STANDIN_RUN") && system(getenv("STANDIN_RUN"))) exit(1);
 }
+
+void take_input(const float *input) { offset = input && !fault("deaf") ? input[0] : 0; }
 
 void begin_pass(void)
 {
@@ -98,16 +118,25 @@ void begin_pass(void)
     while (fault("flood")) printf("%4000s\n", "flood");
 }
 
+/* STANDIN_SLOW_AFTER_S triples the delays from then on: those of STANDIN_SLOW_LAYER, or all. */
+static double slowing(int index)
+{
+    const char *after = getenv("STANDIN_SLOW_AFTER_S"), *layer = getenv("STANDIN_SLOW_LAYER");
+    return after && now_ms > 1000 * atof(after) && (!layer || atoi(layer) == index) ? 3 : 1;
+}
+
 void do_layer(int index)
 {
-    queued_ms += planted_ms[index] * factor;
+    queued_ms += planted_ms[index] * factor * slowing(index);
     if (gpu_index < 0) drain_device();
 }
 
-/* Values that vary by layer and by place. STANDIN_WRONG_LAYER doubles them from that layer on. */
+/* Values that vary by layer, place and input. From that layer on, STANDIN_WRONG_LAYER multiplies
+ * them by STANDIN_GAIN, which may be nan, or by 2. */
 void compute(int index, float *output, int count)
 {
-    const char *wrong = getenv("STANDIN_WRONG_LAYER");
-    float gain = wrong && *wrong && index >= atoi(wrong) ? 2 : 1;
-    for (int i = 0; i < count; ++i) output[i] = gain * ((i * 7 + index * 3) % 11 - 4) / 8;
+    const char *wrong = getenv("STANDIN_WRONG_LAYER"), *by = getenv("STANDIN_GAIN");
+    if (!is_check()) return;
+    float gain = wrong && *wrong && index >= atoi(wrong) ? (by ? atof(by) : 2) : 1;
+    for (int i = 0; i < count; ++i) output[i] = gain * ((i * 7 + index * 3) % 11 - 4 + offset) / 8;
 }

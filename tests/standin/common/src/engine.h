@@ -7,6 +7,7 @@ extern int gpu_index;
 extern const double planted_ms[LAYERS];
 
 void read_size(const char *cfg, int *w, int *h, int outputs[LAYERS]);
+void take_input(const float *input);
 void begin_pass(void);
 void do_layer(int index);
 void compute(int index, float *output, int count);

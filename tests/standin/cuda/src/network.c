@@ -60,6 +60,7 @@ float *network_predict(network net, float *input)
 {
     static double average_ms[LAYERS];
     int timed = net.benchmark_layers && gpu_index >= 0;
+    take_input(input);
     begin_pass();
     if (timed) drain_device();
     for (int i = 0; i < net.n; ++i) {

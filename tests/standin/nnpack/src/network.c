@@ -50,6 +50,7 @@ void set_batch_network(network *net, int batch) {}
 
 float *network_predict(network *net, float *input)
 {
+    take_input(input);
     begin_pass();
     for (net->index = 0; net->index < net->n; ++net->index)
         net->layers[net->index].forward(net->layers[net->index], *net);

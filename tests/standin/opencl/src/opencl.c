@@ -49,6 +49,7 @@ float *network_predict(network *net, float *input)
 {
     static int passes;
     size_t input_bytes = sizeof(float) * net->w * net->h * net->c;
+    take_input(input);
     begin_pass();
     if (gpu_index >= 0 && !passes++) compile();
     if (gpu_index >= 0) clEnqueueWriteBuffer(0, NULL, 0, 0, input_bytes, input, NO_EVENTS);
