@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
 import importlib
-import importlib.util
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +53,6 @@ def main(ctx: click.Context, results: Path, config: Path | None) -> None:
 
 
 def _commands(module_name: str) -> list[click.Command]:
-    if importlib.util.find_spec(module_name) is None:
-        return []
     values = vars(importlib.import_module(module_name)).values()
     commands = [each for each in values if isinstance(each, click.Command)]
     groups = [each for each in commands if isinstance(each, click.Group)]

@@ -33,16 +33,23 @@ def payload(run: Run, ranked: Sequence[Case]) -> dict[str, Any]:
     }
 
 
-def lines(run: Run, ranked: Sequence[Case], name: Callable[[Case], str]) -> Iterator[str]:
+def best(ranked: Sequence[Case], name: Callable[[Case], str]) -> str | None:
+    """A sentence, where there is more than one case to choose from."""
     top = effects.contenders(ranked)
     if len(top) > 1:
         names = "; ".join(map(name, top[:3])) + (f" and {len(top) - 3} more" if top[3:] else "")
-        yield f"  No case is shown to be the best. These cannot be told apart: {names}."
-    elif top and sum(bool(samples(case, "warm")) for case in ranked) > 1:
-        rivals = effects.eligible(ranked)
-        few = any(len(samples(case, "warm")) < STRONG_FROM_LAUNCHES for case in rivals)
-        weak = few and len(rivals) > 1
-        yield f"  Best: {name(top[0])}." + " With so few launches, that is a weak verdict." * weak
+        return f"No case is shown to be the best. These cannot be told apart: {names}."
+    if not top or sum(bool(samples(case, "warm")) for case in ranked) < 2:
+        return None
+    rivals = effects.eligible(ranked)
+    few = any(len(samples(case, "warm")) < STRONG_FROM_LAUNCHES for case in rivals)
+    weak = few and len(rivals) > 1
+    return f"Best: {name(top[0])}." + " With so few launches, that is a weak verdict." * weak
+
+
+def lines(run: Run, ranked: Sequence[Case], name: Callable[[Case], str]) -> Iterator[str]:
+    if sentence := best(ranked, name):
+        yield f"  {sentence}"
     rows = [
         (
             f"{each.axis} {each.before} -> {each.after}"

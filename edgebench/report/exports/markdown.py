@@ -6,14 +6,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from edgebench.analysis import conditions, effects
-from edgebench.analysis.comparison import samples
+from edgebench.analysis.answers import is_wrong
 from edgebench.analysis.stats import Estimate
 from edgebench.analysis.summary import Summary, ranked
-from edgebench.analysis.verdicts import STRONG_FROM_LAUNCHES
-from edgebench.report import privacy, tables
+from edgebench.report import answers, privacy, tables
 from edgebench.report.document import Section, as_markdown
+from edgebench.report.effects import best
 from edgebench.report.exports.published import published
-from edgebench.report.runs import describe_setting, short_name
+from edgebench.report.runs import describe_setting, short_name, workload_sections
 from edgebench.report.text import NOTHING, figure, harmless
 from edgebench.report.words import layer_kind, times
 from edgebench.store.base import Caution
@@ -70,9 +70,10 @@ def _sections(stored: Run, run: Run) -> Iterator[Section]:
     yield Section(f"{manifest.label or manifest.id} on {manifest.board}", items=facts)
     typed = {case.id: case for case in stored.cases}
     for group in ranked(run.cases):
-        yield _ranking(group)
+        yield _ranking(run, group)
         yield from _effects(stored, [typed[each.case.id] for each in group])
         yield from _slowest_layers(next((each for each in group if each.layers_ms), group[0]))
+    yield from workload_sections(run)
     yield from _remarks(run)
 
 
@@ -80,23 +81,24 @@ def _interval(found: Estimate | None) -> str:
     return f"{figure(found.low)} - {figure(found.high)}" if found and found.low else NOTHING
 
 
-def _ranking(group: Sequence[Summary]) -> Section:
+def _ranking(run: Run, group: Sequence[Summary]) -> Section:
     first = group[0]
     network = " ".join(filter(None, [first.case.model or "unnamed model", first.case.size]))
     title = network + (f", {figure(first.bflops)} BFLOPs" if first.bflops else "")
     fastest = first.latency_ms if group[1:] and group[1].latency_ms else None
     rows = [_figures(each, fastest) for each in group]
-    return replace(_table(title, rows, ["case", "warnings"]), items=list(_notes(group)))
+    return replace(_table(title, rows, ["case", "warnings"]), items=list(_notes(run, group)))
 
 
 def _figures(summary: Summary, fastest: Estimate | None) -> dict[str, str]:
     case, latency = summary.case, summary.latency_ms
     seen = conditions.summarize(case)
+    behind = times(latency.value / fastest.value) if latency and fastest else NOTHING
     return {
         "case": short_name(case),
         "latency ms": figure(latency.value if latency else None),
         "95% interval": _interval(latency),
-        "vs fastest": times(latency.value / fastest.value) if latency and fastest else NOTHING,
+        "vs fastest": "wrong output" if is_wrong(case) else behind,
         "FPS": figure(summary.fps),
         "cold ms": figure(summary.cold_ms),
         "demo FPS": figure(summary.throughput_fps),
@@ -109,15 +111,11 @@ def _figures(summary: Summary, fastest: Estimate | None) -> dict[str, str]:
     }
 
 
-def _notes(group: Sequence[Summary]) -> Iterator[str]:
+def _notes(run: Run, group: Sequence[Summary]) -> Iterator[str]:
     cases = [each.case for each in group]
-    top = [short_name(case) for case in effects.contenders(cases)]
-    launches = [n for case in cases if (n := len(samples(case, "warm")))]
-    if len(top) > 1:
-        yield f"No case is shown to be the best. These cannot be told apart: {'; '.join(top)}."
-    elif len(launches) > 1:
-        weak = min(launches) < STRONG_FROM_LAUNCHES
-        yield f"Best: {top[0]}." + " With so few launches, that is a weak verdict." * weak
+    if sentence := best(cases, short_name):
+        yield sentence
+    yield from answers.lines(run, cases)
     if any(each.cold_ms and not each.latency_ms for each in group):
         yield (
             "A case with only cold passes has no latency. A cold pass includes set-up, so its "

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from edgebench.analysis import effects
+from edgebench.analysis.answers import is_wrong
 from edgebench.analysis.comparison import samples
 from edgebench.analysis.summary import Summary, ranked
 from edgebench.analysis.verdicts import STRONG_FROM_LAUNCHES
+from edgebench.report.runs import short_name as short_name
 from edgebench.report.text import count, figure
 from edgebench.report.words import layer_kind, times
 from edgebench.store.conditions import Environment
@@ -42,6 +44,10 @@ class Group:
         return len(self.timed) > 1 and any(summary is each for each in self.contenders)
 
     @property
+    def lead_word(self) -> str:
+        return "best" if len(self.contenders) == 1 else "may be the best"
+
+    @property
     def headline(self) -> str:
         top, timed = self.contenders, self.timed
         if not timed:
@@ -57,7 +63,7 @@ class Group:
         name = short_name(top[0].case)
         if len(timed) == 1:
             return f"{name} takes {figure(ms[0])} ms a pass"
-        if timed[0] is not top[0] or not _all_sound(timed):
+        if any(is_wrong(each.case) for each in timed):
             return f"{name} is the fastest with the right output, at {figure(ms[0])} ms"
         slowest_ms = max(each.latency_ms.value for each in timed if each.latency_ms)
         other = "the other" if len(timed) == 2 else "the slowest"
@@ -84,11 +90,6 @@ class Group:
         return f"With {count(fewest or 0, 'launch')}, a verdict is weak." if weak else ""
 
 
-def _all_sound(timed: Sequence[Summary]) -> bool:
-    """Alone, a case is its own contender unless its output is wrong."""
-    return all(effects.contenders([each.case]) for each in timed)
-
-
 def groups(run: Run) -> list[Group]:
     return [Group(run, summaries) for summaries in ranked(run.cases)]
 
@@ -100,12 +101,6 @@ def span(values: Iterable[float]) -> str:
 
 def network(case: Case) -> str:
     return " ".join(filter(None, [case.model or "unnamed model", case.size]))
-
-
-def short_name(case: Case) -> str:
-    """Without the model and size, which its group's caption has."""
-    rest = case.name.removeprefix(f"{case.model} {case.size}").strip()
-    return case.name if case.imported else rest or case.source
 
 
 def run_name(manifest: Manifest) -> str:

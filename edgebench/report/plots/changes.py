@@ -4,12 +4,13 @@ import itertools
 import math
 from collections.abc import Sequence
 
+from edgebench.analysis.answers import is_wrong
 from edgebench.analysis.comparison import Compared, Comparison, LayerChange
 from edgebench.analysis.verdicts import STRONG_FROM_LAUNCHES
 from edgebench.report import comparisons
-from edgebench.report.plots import captions, layers, rows
-from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, boxes, logarithmic, marks
-from edgebench.report.plots.theme import GREY, GRID, MUTED, VERDICTS
+from edgebench.report.plots import captions, layers, rows, scales
+from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, boxes, marks
+from edgebench.report.plots.theme import GREY, GRID, INK, MUTED, VERDICTS
 from edgebench.report.text import count, figure
 from edgebench.report.words import layer_kind, times
 
@@ -50,12 +51,9 @@ def ratios(comparison: Comparison, page: Page) -> Sheet:
     common = networks.pop() if len(networks) == 1 else ""
     title = comparisons.headline(comparison).removesuffix(".")
     sheet = Sheet(page, title, common, *_sides(comparison, shown))
-    verdicts = {each.change.verdict for each in shown}
-    keys = {
-        name: Key(name, colour, "o", name == "inconclusive") for name, colour in VERDICTS.items()
-    }
+    keys = list(map(_key, shown))
     band = Key(f"within {100 * comparison.margin:g}%", GRID)
-    sheet.legend([*(key for name, key in keys.items() if name in verdicts), band])
+    sheet.legend([*dict.fromkeys(keys), band])
     labels = [
         rows.Row(
             f"{each.runs.board}: " * (len(comparison.runs) > 1)
@@ -65,17 +63,15 @@ def ratios(comparison: Comparison, page: Page) -> Sheet:
         )
         for each in shown
     ]
-    axes, centres = rows.panel(sheet, labels, "new time over old (log scale)")
+    axes, centres = rows.panel(sheet, labels, "new time over old (log scale), lower is better")
     edge, found = 1 + comparison.margin, [each.change.ratio for each in shown]
     ends = [end for each in shown for end in each.change.interval or ()]
     low = max(min([1 / edge, *found, *ends]), min([1 / edge, *found]) / 2) / 1.1
     high = min(max([edge, *found, *ends]), max([edge, *found]) * 2) * 1.1
-    axes.set(xscale="log", xlim=(low, high))
-    logarithmic(axes.xaxis, low, high, 5 if page.narrow else 6, "x")
+    scales.logarithmic(axes, "x", low, high, 5 if page.narrow else 6, "x")
     boxes(axes, [(1 / edge, edge, *axes.get_ylim())], facecolors=GRID)
     axes.axvline(1, color=MUTED, linewidth=1)
-    for each, y in zip(shown, centres, strict=True):
-        key = keys[each.change.verdict]
+    for each, key, y in zip(shown, keys, centres, strict=True):
         if each.change.interval:
             rows.interval(axes, y, *each.change.interval, key.colour)
         axes.plot([each.change.ratio], [y], markersize=6, zorder=3, **marks(key))
@@ -83,6 +79,18 @@ def ratios(comparison: Comparison, page: Page) -> Sheet:
     if hidden := len(comparison.cases) - len(shown):
         notes.append(f"Not shown: {count(hidden, 'case')} that moved less.")
     return sheet.finish(notes, _cautions(shown))
+
+
+def _key(case: Compared) -> Key:
+    """A case that computes something else has not become faster."""
+    if _is_suspect(case):
+        return Key("output differs", INK, "X")
+    verdict = case.change.verdict
+    return Key(verdict, VERDICTS[verdict], "o", verdict == "inconclusive")
+
+
+def _is_suspect(case: Compared) -> bool:
+    return case.output.differs or is_wrong(case.base) or is_wrong(case.new)
 
 
 def _moved(case: Compared) -> list[LayerChange]:
@@ -98,6 +106,7 @@ def signed(ms: float) -> str:
 
 def _sheet(comparison: Comparison, case: Compared, page: Page, title: str) -> Sheet:
     title += " in the cold pass" * (case.basis == "cold")
+    title += "; the output differs" * _is_suspect(case)
     return Sheet(page, title, case.name, *_sides(comparison, [case]))
 
 
@@ -123,13 +132,23 @@ def by_layer(comparison: Comparison, case: Compared, page: Page) -> Sheet:
     keys += [Key(f"{new}: no change shown", MUTED)] * (len(moved) < len(case.layers))
     sheet.legend([Key(base, GREY), *keys])
     top_ms = max(max(layer.base_ms, layer.new_ms) for layer in case.layers)
-    axes = layers.index_panel(sheet, case.layers[-1].row.index + 1, top_ms, "time (ms)")
     at = [(layer.row.index, layer) for layer in case.layers]
-    boxes(axes, [(n - 0.44, n, 0, layer.base_ms) for n, layer in at], facecolors=GREY)
     colours = [VERDICTS[each.verdict] if each.verdict in _MOVED else MUTED for _, each in at]
+    axes = layers.index_panel(sheet, at[-1][0] + 1, top_ms, "time (ms)", last=False, height=0.8)
+    boxes(axes, [(n - 0.44, n, 0, layer.base_ms) for n, layer in at], facecolors=GREY)
     boxes(axes, [(n, n + 0.44, 0, layer.new_ms) for n, layer in at], facecolors=colours)
-    layers.name_peaks(sheet, axes, [(e.row.index, max(e.base_ms, e.new_ms)) for e in moved[:3]])
     sheet.tips(axes, (((n - 0.5, n + 0.5, 0, top_ms), detail(layer)) for n, layer in at))
+
+    axes = layers.index_panel(sheet, at[-1][0] + 1, top_ms, "change (ms)", height=0.55)
+    deltas_ms = [0, *(layer.delta_ms for layer in case.layers)]
+    # Some of the scale is the other panel's, so that noise does not look like a change.
+    room_ms = max(0.18 * (max(deltas_ms) - min(deltas_ms)), top_ms / 20)
+    axes.set_ylim(min(deltas_ms) - room_ms * (min(deltas_ms) < 0), max(deltas_ms) + room_ms)
+    axes.spines["bottom"].set_visible(False)
+    axes.axhline(0, color=MUTED, linewidth=0.8)
+    boxes(axes, [(n - 0.44, n + 0.44, 0, e.delta_ms) for n, e in at], facecolors=colours)
+    layers.name_peaks(sheet, axes, [(each.row.index, each.delta_ms) for each in moved[:3]])
+    sheet.tips(axes, (((n - 0.5, n + 0.5, *axes.get_ylim()), detail(layer)) for n, layer in at))
     return _finish(sheet, case)
 
 
@@ -159,26 +178,27 @@ def _steps(case: Compared) -> list[tuple[str, float, str]]:
 
 def waterfall(comparison: Comparison, case: Compared, page: Page) -> Sheet:
     steps, first, (base, new) = _steps(case), _moved(case)[0], comparison.names
-    base_ms = sum(layer.base_ms for layer in case.layers)
-    levels = list(itertools.accumulate((ms for _, ms, _ in steps), initial=base_ms))
+    levels = list(itertools.accumulate((ms for _, ms, _ in steps), initial=0.0))
+    net_ms = levels[-1]
     verb = "adds" if first.delta_ms > 0 else "saves"
     title = f"Layer {first.row.index} {verb} {figure(abs(first.delta_ms))} ms"
-    if case.share(first) is not None and (levels[-1] - base_ms) * first.delta_ms > 0:
-        title += f" of a net {figure(abs(levels[-1] - base_ms))} ms"
+    if case.share(first) is not None and net_ms * first.delta_ms > 0:
+        title += f" of a net {figure(abs(net_ms))} ms"
     sheet = _sheet(comparison, case, page, f"{title} from {base} to {new}")
     kinds = {name: VERDICTS[name] for name in _MOVED} | {"no change shown": MUTED}
     used = {colour for _, _, colour in steps}
     sheet.legend(Key(name, colour) for name, colour in kinds.items() if colour in used)
     labels = [
-        rows.Row(base, f"{figure(base_ms)} ms", bold=True),
         *(rows.Row(label, f"{signed(ms)} ms") for label, ms, _ in steps),
-        rows.Row(new, f"{figure(levels[-1])} ms", bold=True),
+        rows.Row("all layers", f"{signed(net_ms)} ms", bold=True),
     ]
-    axes, centres = rows.panel(sheet, labels, "sum of the layers (ms)")
-    axes.set_xlim(0, 1.03 * max(levels))
-    spans = [(0, base_ms), *itertools.pairwise(levels), (0, levels[-1])]
+    axes, centres = rows.panel(sheet, labels, "change in time (ms)")
+    room_ms = 0.02 * (max(levels) - min(levels))
+    axes.set_xlim(min(levels) - room_ms, max(levels) + room_ms)
+    axes.axvline(0, color=MUTED, linewidth=0.8, zorder=1)
+    spans = [*itertools.pairwise(levels), (0, net_ms)]
     bars = [(*s, y - rows.HALF_BAR, y + rows.HALF_BAR) for s, y in zip(spans, centres, strict=True)]
-    colours = [GREY, *(colour for _, _, colour in steps), GREY]
+    colours = [*(colour for _, _, colour in steps), GREY]
     boxes(axes, bars, facecolors=colours, edgecolors=colours, linewidths=0.6, zorder=2)
-    axes.vlines(levels, centres[:-1], centres[1:], color=MUTED, linewidth=0.6, zorder=1)
+    axes.vlines(levels[1:], centres[:-1], centres[1:], color=MUTED, linewidth=0.6, zorder=1)
     return _finish(sheet, case)

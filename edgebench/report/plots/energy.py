@@ -1,11 +1,19 @@
 """Latency against the energy of an inference."""
 
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from matplotlib.axes import Axes
+
 from edgebench.analysis import conditions
-from edgebench.report.plots import captions
+from edgebench.analysis.answers import is_wrong
+from edgebench.analysis.stats import Estimate
+from edgebench.report.plots import captions, scales
 from edgebench.report.plots.captions import Group
-from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, marks
+from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, around, marks
 from edgebench.report.plots.theme import GREY, SERIES
 from edgebench.report.text import count, figure
+from edgebench.store.records import Case
 
 _BASES = {
     "input": "Power is the whole board's, idle draw included.",
@@ -13,38 +21,39 @@ _BASES = {
 }
 
 
+class _Point(NamedTuple):
+    case: Case
+    ms: Estimate
+    mj: Estimate
+
+
 def draw(group: Group, page: Page) -> Sheet:
-    seen = [(each, conditions.summarize(each.case)) for each in group.timed]
+    sound = [each for each in group.timed if not is_wrong(each.case)]
+    seen = [(each, conditions.summarize(each.case)) for each in sound]
     basis = next((found.power_basis for _, found in seen if found.energy_mj), None)
     points = [
-        (each, each.latency_ms, found.energy_mj)
+        _Point(each.case, each.latency_ms, found.energy_mj)
         for each, found in seen
         if each.latency_ms and found.energy_mj and found.power_basis == basis
     ]
     if len(points) < 2:
         raise NoDataError("only one case has a power" if points else "no power was measured")
+    times_ms, energies_mj = [p.ms.value for p in points], [p.mj.value for p in points]
     title = (
-        f"An inference takes {captions.span(mj.value for _, _, mj in points)} mJ "
-        f"and {captions.span(ms.value for _, ms, _ in points)} ms across {len(points)} cases"
+        f"An inference takes {captions.span(energies_mj)} mJ "
+        f"and {captions.span(times_ms)} ms across {len(points)} cases"
     )
     run = group.run
     sheet = Sheet(page, title, captions.subject(run, group.network), captions.setting(run.manifest))
-    # Where not all can be named: those that no other beats on both counts, then the fastest.
-    front = [
-        n for n, (_, _, mj) in enumerate(points) if all(mj.value < p[2].value for p in points[:n])
-    ]
-    named = sorted(list(dict.fromkeys([front[-1], *front, *range(len(points))]))[: len(SERIES)])
-    keys = {}
-    for number, style in zip(named, SERIES, strict=False):
-        summary, _, mj = points[number]
-        name = f"{captions.short_name(summary.case)}: {figure(mj.value)} mJ"
-        keys[number] = Key(f"{name} {captions.warned(summary.case)}", *style)
-    rest = Key(count(len(points) - len(keys), "other case"), GREY, "o")
+    keys, rest = _keys(points), Key(count(len(points) - len(SERIES), "other case"), GREY, "o")
     sheet.legend([*keys.values(), *[rest] * (len(points) > len(keys))])
-    axes = sheet.panel(2.6 if page.narrow else 3.2, "energy per inference (mJ)", "latency (ms)")
-    right = 1.15 * max(ms.value for _, ms, _ in points)
-    top = 1.15 * max(mj.value for _, _, mj in points)
-    axes.set(xlim=(0, right), ylim=(0, top))
+    log = scales.far_apart(times_ms) or scales.far_apart(energies_mj)
+    scale = ", log scale" * log
+    axes = sheet.panel(
+        2.6 if page.narrow else 3.2, f"energy per inference (mJ{scale})", f"latency (ms{scale})"
+    )
+    _fit(axes, "x", times_ms, log, 5 if page.narrow else 9)
+    _fit(axes, "y", energies_mj, log, 7)
     for number, (_, ms, mj) in enumerate(points):
         key, order = keys.get(number, rest), 3 if number in keys else 2
         if ms.low and ms.high:
@@ -52,22 +61,34 @@ def draw(group: Group, page: Page) -> Sheet:
         if mj.low and mj.high:
             axes.plot([ms.value] * 2, [mj.low, mj.high], color=key.colour, linewidth=1)
         axes.plot([ms.value], [mj.value], markersize=6.5, zorder=order, **marks(key))
-    sheet.tips(
-        axes,
-        (
-            (
-                (
-                    ms.value - right / 80,
-                    ms.value + right / 80,
-                    mj.value - top / 40,
-                    mj.value + top / 40,
-                ),
-                f"{captions.short_name(each.case)}\n{figure(ms.value)} ms, {figure(mj.value)} mJ",
-            )
-            for each, ms, mj in points
-        ),
-    )
+    sheet.tips(axes, ((around(axes, p.ms.value, p.mj.value), _detail(p)) for p in points))
     notes = ["Lower left is better. Lines are 95% intervals.", _BASES.get(basis or "", "")]
-    if missing := len(group.timed) - len(points):
+    if missing := len(sound) - len(points):
         notes.append(f"Not shown: {count(missing, 'case')} with no power.")
-    return sheet.finish(notes, captions.cautions(run, *(each.case for each, _, _ in points)))
+    if wrong := len(group.timed) - len(sound):
+        notes.append(f"Not shown: {count(wrong, 'case')} with the wrong output.")
+    return sheet.finish(notes, captions.cautions(run, *(each.case for each in points)))
+
+
+def _keys(points: Sequence[_Point]) -> dict[int, Key]:
+    """Where not all can be named: those that no other beats on both counts, then the fastest."""
+    front = [n for n, p in enumerate(points) if all(p.mj.value < q.mj.value for q in points[:n])]
+    named = sorted(list(dict.fromkeys([front[-1], *front, *range(len(points))]))[: len(SERIES)])
+    keys = {}
+    for number, style in zip(named, SERIES, strict=False):
+        case, _, mj = points[number]
+        name = f"{captions.short_name(case)}: {figure(mj.value)} mJ"
+        keys[number] = Key(f"{name} {captions.warned(case)}", *style)
+    return keys
+
+
+def _fit(axes: Axes, which: Literal["x", "y"], values: list[float], log: bool, most: int) -> None:
+    if log:
+        scales.logarithmic(axes, which, min(values) / 1.3, max(values) * 1.3, most)
+    else:
+        axes.set(**{f"{which}lim": (0, 1.15 * max(values))})
+
+
+def _detail(point: _Point) -> str:
+    name = captions.short_name(point.case)
+    return f"{name}\n{figure(point.ms.value)} ms, {figure(point.mj.value)} mJ"

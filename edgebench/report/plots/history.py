@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 
 from edgebench.analysis import comparison
+from edgebench.analysis.answers import is_wrong
 from edgebench.analysis.verdicts import DEFAULT_MARGIN
 from edgebench.report import comparisons
-from edgebench.report.plots import captions, lettering, tracks
+from edgebench.report.plots import captions, lettering, scales, tracks
 from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, marks
 from edgebench.report.plots.theme import INK, MUTED, SERIES, SMALL_PT
 from edgebench.report.plots.tracks import FirmwareChange, Track, time_ms
@@ -26,7 +27,7 @@ def draw(runs: Sequence[Run], found: Sequence[Track], page: Page) -> Sheet:
     if not followed:
         raise NoDataError("no case of it was timed in two runs of this board")
     # Those that are still being run come first, and of those the fastest.
-    followed.sort(key=lambda track: (-track.points[-1][0], track.cold, time_ms(track.last)))
+    followed.sort(key=lambda t: (t.soak, -t.points[-1][0], t.cold, time_ms(t.last)))
     shown, timed = followed[: len(SERIES)], [runs[at] for at in places]
     changes, last = tracks.firmware_changes(timed), timed[-1].manifest
     subject = f"{captions.network(shown[0].last.case)} \u00b7 {count(len(timed), 'run')}"
@@ -36,9 +37,14 @@ def draw(runs: Sequence[Run], found: Sequence[Track], page: Page) -> Sheet:
     sheet.legend(keys)
     cold = sum(track.cold for track in shown)
     what = "cold pass" if cold == len(shown) else "time of a pass" if cold else "latency"
-    axes = sheet.panel(2.4 if page.narrow else 2.9, f"{what} (ms)", "runs, in order")
-    top_ms = 1.25 * max(time_ms(each) for track in shown for _, each in track.points)
-    axes.set(xlim=(-0.5, len(timed) - 0.5), ylim=(0, top_ms))
+    times_ms = [time_ms(each) for track in shown for _, each in track.points]
+    log = scales.far_apart(times_ms)
+    label = f"{what} (ms{', log scale' * log}), lower is better"
+    axes = sheet.panel(2.4 if page.narrow else 2.9, label, "runs, in order")
+    axes.set(xlim=(-0.5, len(timed) - 0.5), ylim=(0, 1.25 * max(times_ms)))
+    if log:
+        above = (max(times_ms) / min(times_ms)) ** 0.22  # room for the firmwares' names
+        scales.logarithmic(axes, "y", min(times_ms) / 1.3, above * max(times_ms), 7)
     xs = {at: x for x, at in enumerate(places)}
     for track, key in zip(shown, keys, strict=True):
         _line(axes, track, key, xs)
@@ -48,7 +54,8 @@ def draw(runs: Sequence[Run], found: Sequence[Track], page: Page) -> Sheet:
     for track, key in zip(shown, keys, strict=True):
         for at, each in track.points:
             details[at].append(f"{figure(time_ms(each))} ms: {key.label}")
-    areas = (((x - 0.5, x + 0.5, 0, top_ms), "\n".join(details[at])) for at, x in xs.items())
+    heights = axes.get_ylim()
+    areas = (((x - 0.5, x + 0.5, *heights), "\n".join(details[at])) for at, x in xs.items())
     sheet.tips(axes, areas)
     notes = [_legend_note(shown, changes, len(timed))]
     if len(found) > len(shown):
@@ -73,7 +80,9 @@ def _title(runs: Sequence[Run], followed: Sequence[Track], changes_at: Sequence[
 def _key(track: Track, colour: str, marker: str) -> Key:
     names = list(dict.fromkeys(captions.short_name(each.case) for _, each in track.points))
     name = " \u2192 ".join(dict.fromkeys([names[0], names[-1]]))
-    return Key(name + " (cold pass)" * track.cold, colour, marker, track.cold)
+    return Key(
+        name + " (cold pass)" * track.cold + " (soak)" * track.soak, colour, marker, track.cold
+    )
 
 
 def _line(axes: Axes, track: Track, key: Key, xs: dict[int, int]) -> None:
@@ -140,6 +149,8 @@ def _cautions(runs: Sequence[Run], shown: Sequence[Track]) -> list[str]:
     modes, locks = {e.power_mode for e in states}, {e.clocks_locked for e in states}
     if len(modes - {None}) > 1 or len(locks - {None}) > 1:
         found.append("! The power mode or the locking of clocks changed between these runs.")
+    if any(is_wrong(case) for run in runs for case in run.cases):
+        found.append("! Cases with the wrong output are left out.")
     if warned := captions.warned(*(each.case for track in shown for _, each in track.points)):
         found.append(f"! Warnings on some of these cases:{warned[1:]}.")
     return found

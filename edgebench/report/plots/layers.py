@@ -4,22 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from matplotlib.axes import Axes
 
 from edgebench.analysis.summary import Summary
-from edgebench.report.plots import captions, theme
+from edgebench.report.plots import captions, scales, theme
 from edgebench.report.plots.captions import Group
-from edgebench.report.plots.sheet import (
-    Key,
-    NoDataError,
-    Page,
-    Sheet,
-    boxes,
-    logarithmic,
-    marks,
-    plain,
-)
+from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, around, boxes, marks
 from edgebench.report.plots.theme import INK, MUTED, SMALL_PT
 from edgebench.report.text import figure
 from edgebench.store.imported import Row
@@ -126,10 +118,13 @@ def by_index(group: Group, page: Page) -> Sheet:
     return sheet.finish([_method(summary)], captions.cautions(group.run, summary.case))
 
 
-def index_panel(sheet: Sheet, layers: int, most_ms: float, y_label: str) -> Axes:
-    axes = sheet.panel(2.1 if sheet.page.narrow else 2.7, y_label, "layer")
+def index_panel(
+    sheet: Sheet, layers: int, most_ms: float, y_label: str, last: bool = True, height: float = 1
+) -> Axes:
+    axes = sheet.panel(height * (2.1 if sheet.page.narrow else 2.7), y_label, "layer" * last)
     axes.set(xlim=(-0.5 - layers / 100, layers * 1.01 - 0.5), ylim=(0, 1.1 * most_ms))
-    plain(axes.xaxis, 6 if sheet.page.narrow else 14, integer=True)
+    axes.tick_params(labelbottom=last)
+    scales.plain(axes.xaxis, 6 if sheet.page.narrow else 14, integer=True)
     return axes
 
 
@@ -140,12 +135,14 @@ def name_peaks(sheet: Sheet, axes: Axes, peaks: Sequence[tuple[int, float]]) -> 
     for index, ms in peaks:
         if all(abs(index - other) >= apart for other in named):
             named.append(index)
-            _name(axes, index, (index, ms), (0, 3))
+            _name(axes, str(index), (index, ms), (0, 3 if ms > 0 else -10), ha="center")
 
 
-def _name(axes: Axes, index: int, point: tuple[float, float], offset: tuple[float, float]) -> None:
+def _name(
+    axes: Axes, text: str, point: tuple[float, float], offset: tuple[float, float], **style: Any
+) -> None:
     axes.annotate(
-        str(index), point, offset, textcoords="offset points", ha="center", size=SMALL_PT, color=INK
+        text, point, offset, textcoords="offset points", size=SMALL_PT, color=INK, **style
     )
 
 
@@ -167,10 +164,9 @@ def against_work(group: Group, page: Page) -> Sheet:
     axes = sheet.panel(2.6 if page.narrow else 3.2, "time (ms, log scale)", "BFLOPs (log scale)")
     work = [layer.bflops for layer in layers]
     xs = min(work) / 1.5, max(work) * 1.5
-    ys = 1000 * min(work) / best / 1.5, max(layer.ms for layer in layers) * 1.7
-    axes.set(xscale="log", yscale="log", xlim=xs, ylim=ys)
-    logarithmic(axes.xaxis, *xs, most=5 if page.narrow else 9)
-    logarithmic(axes.yaxis, *ys, most=7)
+    ys = 1000 * min(work) / best / 1.5, max(layer.ms for layer in layers) * 2.2
+    scales.logarithmic(axes, "x", *xs, most=5 if page.narrow else 9)
+    scales.logarithmic(axes, "y", *ys, most=7)
     axes.plot(xs, [1000 * x / best for x in xs], color=MUTED, linewidth=1)
     for kind in kinds:
         points = [(layer.bflops, layer.ms) for layer in layers if layer.kind is kind]
@@ -179,15 +175,18 @@ def against_work(group: Group, page: Page) -> Sheet:
     named: list[_Layer] = []
     for layer in wasteful[:_NAMED]:
         if all(
-            abs(math.log(layer.bflops / other.bflops)) > 0.1 * across
-            or abs(math.log(layer.ms / other.ms)) > 0.06 * up
+            abs(math.log(layer.bflops / other.bflops)) > across / sheet.room_in
+            or abs(math.log(layer.ms / other.ms)) > 0.08 * up
             for other in named
         ):
             named.append(layer)
-            _name(axes, layer.row.index, (layer.bflops, layer.ms), (-12, 1))
-    wide, high, total_ms = math.exp(across / 90), math.exp(up / 50), sum(e.ms for e in every)
-    areas = ((e.bflops / wide, e.bflops * wide, e.ms / high, e.ms * high) for e in layers)
-    sheet.tips(axes, zip(areas, (layer.detail(total_ms) for layer in layers), strict=True))
+            line = {"arrowstyle": "-", "color": MUTED, "linewidth": 0.7, "relpos": (1, 0.3)}
+            at_left = math.log(layer.bflops / xs[0]) < across / sheet.room_in
+            place = {"offset": (0, 14), "ha": "center"} if at_left else {"offset": (-12, 9)}
+            style: dict[str, Any] = {"ha": "right", "arrowprops": line} | place
+            _name(axes, f"layer {layer.row.index}", (layer.bflops, layer.ms), **style)
+    total_ms = sum(layer.ms for layer in every)
+    sheet.tips(axes, ((around(axes, e.bflops, e.ms), e.detail(total_ms)) for e in layers))
     notes = [
         "The higher a layer is above the line, the worse it uses the hardware.",
         "Layers that mostly move memory are left out.",

@@ -46,3 +46,13 @@ def wrap(text: str, room_in: float, size_pt: float, bold: bool = False, most: in
     if len(lines) > most:
         lines = [*lines[: most - 2], lines[most - 2][:-2] + "\u2026", lines[-1]]
     return lines
+
+
+def balanced(text: str, room_in: float, size_pt: float, bold: bool = False) -> list[str]:
+    """As few lines as `wrap` gives, but with no word left alone on the last."""
+    lines = wrap(text, room_in, size_pt, bold)
+    for share in (0.7, 0.8, 0.9) if len(lines) > 1 else ():
+        narrower = wrap(text, share * room_in, size_pt, bold)
+        if len(narrower) == len(lines) and " ".join(narrower) == " ".join(lines):
+            return narrower
+    return lines

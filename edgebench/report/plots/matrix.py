@@ -7,19 +7,21 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from edgebench.analysis import effects
+from edgebench.analysis.answers import is_wrong
 from edgebench.report.plots import captions, lettering
 from edgebench.report.plots.captions import Group
 from edgebench.report.plots.sheet import MARGIN_IN, NoDataError, Page, Sheet, boxes
-from edgebench.report.plots.theme import GRID, INK, MUTED, PAPER, SMALL_PT
+from edgebench.report.plots.theme import CAUTION, GRID, MUTED, PAPER, SMALL_PT
 from edgebench.report.text import figure
 from edgebench.report.words import times
 from edgebench.store.records import Case
 
 _MOST_ROWS = 48
 _CELL_IN = 0.62  # the narrowest that holds a figure
-_LEAST_RANGE = (
-    2  # the scale covers at least this factor, so that noise does not look like an effect
-)
+# The scale covers at least this factor, so that noise does not look like an effect.
+_LEAST_RANGE = 2
+# Not the theme's colours: a cell is the same on a dark page, so what is on it must be too.
+_ON_LIGHT, _ON_DARK = "#0b0b0b", "#fefefe"
 _Values = tuple[str, ...]
 
 
@@ -81,9 +83,10 @@ def _title(group: Group) -> str:
         return "No axis on its own is shown to change the time"
     top = max(shown, key=lambda each: abs(math.log(each.change.ratio)))
     ratio, along = top.change.ratio, f" (and {', '.join(top.along)})" * bool(top.along)
+    held = "on average over the matrix" if len(top.ratios) > 1 else "all else held"
     return (
         f"{top.axis}={top.after}{along} is {times(max(ratio, 1 / ratio))} {top.change.verdict} "
-        f"than {top.axis}={top.before}, all else held"
+        f"than {top.axis}={top.before}, {held}"
     )
 
 
@@ -121,23 +124,24 @@ def _frame(
 
 def _cell(axes: Axes, x: int, y: int, group: Group, case: Case) -> None:
     area = [(x, x + 1, y, y + 1)]
-    summary = next((each for each in group.timed if each.case.id == case.id), None)
+    sound = [each for each in group.timed if not is_wrong(each.case)]
+    summary = next((each for each in sound if each.case.id == case.id), None)
     if not summary or not summary.latency_ms:
         boxes(axes, area, facecolors=GRID, edgecolors=PAPER, linewidths=2)
-        word = "cold only" if case.status == "ok" else case.status
-        axes.text(x + 0.5, y + 0.5, word, size=SMALL_PT, color=MUTED, ha="center", va="center")
+        word: str = "cold only" if case.status == "ok" else case.status
+        word, colour = ("wrong\noutput", CAUTION) if is_wrong(case) else (word, MUTED)
+        axes.text(x + 0.5, y + 0.5, word, size=SMALL_PT, color=colour, ha="center", va="center")
         return
-    every_ms = [each.latency_ms.value for each in group.timed if each.latency_ms]
-    best = (group.contenders or group.timed)[0].latency_ms or summary.latency_ms
+    every_ms = [each.latency_ms.value for each in sound if each.latency_ms]
+    best = group.contenders[0].latency_ms or summary.latency_ms
     ms, least_ms = summary.latency_ms.value, min(every_ms)
     depth = math.log(ms / least_ms) / math.log(max(max(every_ms) / least_ms, _LEAST_RANGE))
     fill = colormaps["Blues"](0.08 + 0.82 * depth)
     boxes(axes, area, facecolors=[fill], edgecolors=PAPER, linewidths=2)
+    colour = _ON_DARK if depth > 0.62 else _ON_LIGHT
     if group.leads(summary):
-        inside = [(x + 0.02, x + 0.98, y + 0.04, y + 0.96)]
-        boxes(axes, inside, facecolors="none", edgecolors=INK, linewidths=1.6, zorder=2)
-    # Not the theme's colours: a cell is the same on a dark page, so its text must be too.
-    colour = "#fefefe" if depth > 0.62 else "#0b0b0b"
+        inside = [(x + 0.035, x + 0.965, y + 0.08, y + 0.92)]
+        boxes(axes, inside, facecolors="none", edgecolors=colour, linewidths=1.4, zorder=2)
     value = figure(ms) + " !" * bool(case.warnings)
     for text, side, weight in ((value, "bottom", "bold"), (times(ms / best.value), "top", None)):
         place = x + 0.5, y + (0.5 if weight else 0.56)

@@ -2,33 +2,52 @@
 
 from matplotlib.axes import Axes
 
+from edgebench.analysis.answers import is_wrong
 from edgebench.analysis.comparison import samples
 from edgebench.analysis.summary import Summary
-from edgebench.report.plots import captions, rows
+from edgebench.report.plots import captions, rows, scales
 from edgebench.report.plots.captions import Group
-from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, boxes
-from edgebench.report.plots.theme import GREY, INK, MUTED, PAPER, SKY
+from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, boxes, marks
+from edgebench.report.plots.theme import BLUE, GREY, GRID, INK, MUTED, PAPER, RED, SKY
+from edgebench.report.plots.tracks import time_ms
 from edgebench.report.text import count, figure
+
+_WRONG, _COLD = "wrong output", "cold pass only"
 
 
 def draw(group: Group, page: Page) -> Sheet:
-    every = [each for each in group.summaries if each.latency_ms or each.cold_ms]
+    every = [each for each in group.summaries if time_ms(each)]
     if not every:
         raise NoDataError("no pass was timed")
     shown, run = every[: rows.MOST], group.run
+    # Beside a bar 13 times as long, nothing could be seen of the fast ones' intervals.
+    dots = scales.far_apart(map(time_ms, shown))
+    keys = [_key(group, each, dots) for each in shown]
     subject = captions.subject(run, group.network)
     sheet = Sheet(page, group.headline, subject, captions.setting(run.manifest))
-    sheet.legend(_keys(group, shown))
+    intervals = [ms for each in shown if (ms := each.latency_ms) and ms.low]
+    sheet.legend(
+        [
+            Key("one launch", INK, "."),
+            *[Key("95% interval", INK, "_")] * bool(intervals),
+            *(key for key in dict.fromkeys(keys) if key.label),
+        ]
+    )
     warm = sum(bool(each.latency_ms) for each in shown)
     what = "latency" if warm == len(shown) else "time of a pass" if warm else "cold pass"
-    axes, centres = rows.panel(
-        sheet, [_row(group, each) for each in shown], f"{what} (ms), lower is better"
-    )
-    longest_ms = max(ms for each in shown for ms in _launches_ms(each))
-    highs_ms = [each.latency_ms.high or 0 for each in shown if each.latency_ms]
-    axes.set_xlim(0, 1.03 * min(max([longest_ms, *highs_ms]), 1.5 * longest_ms))
-    for summary, y in zip(shown, centres, strict=True):
-        _bar(axes, y, summary, group.leads(summary) or len(group.timed) == 1)
+    label = f"{what} (ms{', log scale' * dots}), lower is better"
+    axes, centres = rows.panel(sheet, [_row(group, each) for each in shown], label)
+    launches_ms = [ms for each in shown for ms in _launches_ms(each)]
+    ends_ms = [*launches_ms, *(end for ms in intervals for end in (ms.low, ms.high) if end)]
+    high_ms = min(max(ends_ms), 1.5 * max(launches_ms))
+    if dots:
+        low_ms = max(min(ends_ms), min(launches_ms) / 1.5)
+        scales.logarithmic(axes, "x", low_ms / 1.15, high_ms * 1.15, 4 if page.narrow else 6)
+        axes.hlines(centres, *axes.get_xlim(), color=GRID, linewidth=0.8, zorder=0)
+    else:
+        axes.set_xlim(0, 1.03 * high_ms)
+    for summary, key, y in zip(shown, keys, centres, strict=True):
+        _mark(axes, y, summary, key, dots)
     notes = [group.weakness, captions.absent(group)]
     if any(not each.latency_ms for each in shown):
         notes.append("A cold pass includes start-up work, and is no measure of latency.")
@@ -42,32 +61,32 @@ def _launches_ms(summary: Summary) -> list[float]:
 
 
 def _row(group: Group, summary: Summary) -> rows.Row:
-    latency = summary.latency_ms
-    value = f"{figure(latency.value)} ms" if latency else f"cold {figure(summary.cold_ms)} ms"
+    value = f"{'' if summary.latency_ms else 'cold '}{figure(time_ms(summary))} ms"
     case = summary.case
     return rows.Row(captions.short_name(case), value, captions.warned(case), group.leads(summary))
 
 
-def _keys(group: Group, shown: list[Summary]) -> list[Key]:
-    keys = [Key("one launch", INK, ".")]
-    if any(each.latency_ms and each.latency_ms.low for each in shown):
-        keys.append(Key("95% interval", INK, "_"))
-    if len(group.timed) > 1 and group.contenders:
-        keys.append(Key("best" if len(group.contenders) == 1 else "may be the best", SKY))
-    if any(not each.latency_ms for each in shown):
-        keys.append(Key("cold pass only", MUTED, hollow=True))
-    return keys
+def _key(group: Group, summary: Summary, dots: bool) -> Key:
+    shape, ahead, behind = ("o", BLUE, MUTED) if dots else ("s", SKY, GREY)
+    if is_wrong(summary.case):
+        return Key(_WRONG, RED, "X" if dots else shape, hollow=not dots)
+    if not summary.latency_ms:
+        return Key(_COLD, MUTED, shape, hollow=True)
+    if group.leads(summary):
+        return Key(group.lead_word, ahead, "D" if dots else shape)
+    return Key("", ahead if len(group.timed) == 1 else behind, shape)
 
 
-def _bar(axes: Axes, y: float, summary: Summary, leads: bool) -> None:
-    latency, launches_ms = summary.latency_ms, _launches_ms(summary)
-    ms = latency.value if latency else summary.cold_ms or 0
+def _mark(axes: Axes, y: float, summary: Summary, key: Key, dots: bool) -> None:
+    latency, launches_ms, ms = summary.latency_ms, _launches_ms(summary), time_ms(summary)
     area = [(0, ms, y - rows.HALF_BAR, y + rows.HALF_BAR)]
-    if latency:
-        boxes(axes, area, facecolors=SKY if leads else GREY)
+    if dots:
+        axes.plot([ms], [y], markersize=6, zorder=3, **marks(key))
+    elif key.hollow:
+        boxes(axes, area, facecolors=PAPER, edgecolors=key.colour, linewidths=1)
     else:
-        boxes(axes, area, facecolors=PAPER, edgecolors=MUTED, linewidths=1, linestyles="--")
-    beneath = [y + rows.HALF_BAR + 0.042] * len(launches_ms)
+        boxes(axes, area, facecolors=key.colour)
+    beneath = [y + rows.HALF_BAR + (0.015 if dots else 0.042)] * len(launches_ms)
     axes.plot(launches_ms, beneath, "o", color=INK, markersize=3, markeredgewidth=0, alpha=0.6)
     if latency and latency.low and latency.high:
         rows.interval(axes, y, latency.low, latency.high)

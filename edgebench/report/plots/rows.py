@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 
 from edgebench.report.plots import lettering
-from edgebench.report.plots.sheet import MARGIN_IN, Sheet, plain
+from edgebench.report.plots.scales import plain
+from edgebench.report.plots.sheet import MARGIN_IN, Sheet
 from edgebench.report.plots.theme import CAUTION, GRID, INK, PAPER, SMALL_PT, TEXT_PT
 
 MOST = 40

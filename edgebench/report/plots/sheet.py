@@ -9,14 +9,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from matplotlib import ticker
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from edgebench.report.plots import lettering, theme
+from edgebench.report.plots.scales import plain
 from edgebench.report.plots.theme import GRID, INK, MUTED, PAPER, SMALL_PT, TITLE_PT
 from edgebench.report.text import harmless
 
@@ -78,7 +77,8 @@ class Sheet:
 
     def paragraph(self, text: str, size_pt: float, colour: str, bold: bool = False) -> None:
         height_in, weight = lettering.line_in(size_pt), "bold" if bold else "normal"
-        for line in lettering.wrap(text, self.room_in, size_pt, bold):
+        wrap = lettering.balanced if bold else lettering.wrap
+        for line in wrap(text, self.room_in, size_pt, bold):
             middle_in = self.y_in + height_in / 2
             self.text(MARGIN_IN, middle_in, line, size=size_pt, color=colour, weight=weight)
             self.y_in += height_in
@@ -165,18 +165,10 @@ def boxes(axes: Axes, areas: Sequence[Box], **style: Any) -> PolyCollection:
     return made
 
 
-def plain(axis: Axis, most: int, integer: bool = False) -> None:
-    axis.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 5, 10], integer=integer))
-    axis.set_major_formatter(lambda value, _: f"{value:g}")
-
-
-def logarithmic(axis: Axis, low: float, high: float, most: int, unit: str = "") -> None:
-    """Round numbers in plain digits, however few or many powers of ten the axis covers."""
-    ticks: list[float] = []
-    for steps in ((1, 1.1, 1.2, 1.5, 2, 3, 5, 7, 8, 9), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1,)):
-        ticks = [t for p in range(-9, 10) for step in steps if low <= (t := step * 10**p) <= high]
-        if len(ticks) <= most:
-            break
-    axis.set_major_locator(ticker.FixedLocator(ticks[:: 1 + len(ticks) // (most + 1)]))
-    axis.set_minor_locator(ticker.NullLocator())
-    axis.set_major_formatter(lambda value, _: f"{value:.9f}".rstrip("0").rstrip(".") + unit)
+def around(axes: Axes, x: float, y: float) -> Box:
+    """A small area with this point in its middle, on either kind of scale."""
+    across, up = axes.transLimits.transform(axes.transScale.transform((x, y)))
+    corners = [(across - 0.012, up - 0.025), (across + 0.012, up + 0.025)]
+    to_data = (axes.transScale + axes.transLimits).inverted()
+    (left, bottom), (right, top) = to_data.transform(corners)
+    return left, right, bottom, top

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from edgebench.analysis import pairing
+from edgebench.analysis.answers import is_wrong
 from edgebench.analysis.comparison import Runs, environment_changes
 from edgebench.analysis.summary import Summary, summarize
 from edgebench.report.plots import captions
@@ -32,7 +33,7 @@ class FirmwareChange:
 
 @dataclass
 class Track:
-    """One case over time: all warm or all cold, never a mix."""
+    """One case over time: all warm, all cold or all at the end of a soak, never a mix."""
 
     points: list[tuple[int, Summary]] = field(default_factory=list)  # by the run's place
 
@@ -43,6 +44,10 @@ class Track:
     @property
     def cold(self) -> bool:
         return self.last.latency_ms is None
+
+    @property
+    def soak(self) -> bool:
+        return self.last.case.trace is not None
 
 
 def time_ms(summary: Summary) -> float:
@@ -69,17 +74,19 @@ def network_key(case: Case) -> tuple[str, str]:
 
 
 def by_network(runs: Sequence[Run]) -> dict[tuple[str, str], list[Track]]:
-    """`runs` are oldest first."""
+    """`runs` are oldest first. The time of a case whose output is wrong is no part of a history."""
     found: dict[tuple[str, str], list[Track]] = {}
     for at, run in enumerate(runs):
-        timed: dict[tuple[tuple[str, str], bool], list[Summary]] = {}
+        timed: dict[tuple[tuple[str, str], bool, bool], list[Summary]] = {}
         for summary in map(summarize, run.cases):
-            if time_ms(summary):
-                key = network_key(summary.case), summary.latency_ms is None
+            case = summary.case
+            if time_ms(summary) and not is_wrong(case):
+                key = network_key(case), summary.latency_ms is None, case.trace is not None
                 timed.setdefault(key, []).append(summary)
-        for (network, cold), summaries in timed.items():
+        for (network, cold, soak), summaries in timed.items():
             tracks = found.setdefault(network, [])
-            _extend(tracks, [t for t in tracks[-_MOST_OPEN:] if t.cold == cold], at, summaries)
+            alike = [t for t in tracks[-_MOST_OPEN:] if (t.cold, t.soak) == (cold, soak)]
+            _extend(tracks, alike, at, summaries)
     return found
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from edgebench.analysis import conditions, effects
+from edgebench.analysis.answers import is_wrong
 from edgebench.analysis.stats import Estimate
 from edgebench.analysis.summary import Summary
 from edgebench.report.plots import captions
@@ -29,14 +30,20 @@ def latency(summary: Summary) -> Cell:
 
 def cases(group: Group) -> Table:
     best = group.contenders[0].latency_ms if group.contenders and len(group.timed) > 1 else None
-    lead = "best" if len(group.contenders) == 1 else "may be the best"
+
+    def against_best(summary: Summary) -> Cell | str:
+        if is_wrong(summary.case):
+            return Cell("wrong output", tone="failed")
+        found = summary.latency_ms
+        return times(found.value / best.value) if best and found else NOTHING
+
     lines = [
         Line(
             [
-                Cell(captions.short_name(each.case), note=lead if group.leads(each) else ""),
+                Cell(captions.short_name(each.case), note=group.lead_word * group.leads(each)),
                 latency(each),
                 interval(each.latency_ms),
-                times(each.latency_ms.value / best.value) if best and each.latency_ms else NOTHING,
+                against_best(each),
                 *map(figure, (each.fps, each.throughput_fps, each.cold_ms, each.peak_memory_mb)),
                 str(len(each.case.launches)),
             ],

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 
+from edgebench.analysis.answers import is_wrong
 from edgebench.report import comparisons, plots
 from edgebench.report.plots import captions, tracks
 from edgebench.report.plots.captions import Group
@@ -61,7 +62,9 @@ def board_files(entries: Sequence[Entry], pairs: Sequence[Pair]) -> dict[str, by
 
 
 def _run(entry: Entry, root: str) -> Cell:
-    return Cell(captions.run_name(entry.run.manifest), root + entry.page)
+    manifest = entry.run.manifest
+    kind = "import" if manifest.kind == "import" else manifest.workload
+    return Cell(captions.run_name(manifest), root + entry.page, note=kind * (kind != "sweep"))
 
 
 def _board(entry: Entry, root: str) -> Cell:
@@ -92,14 +95,16 @@ def _best(entries: Sequence[Entry], root: str) -> Iterator[Block]:
         yield Block(
             "Best case for each board and model",
             table=Table(header, "<><>>><", lines).without_empty_columns(NOTHING),
-            asides=["Each is from the newest run that timed that model on that board."],
+            asides=["Each is from the newest sweep that timed that model on that board."],
         )
 
 
 def _worth(group: Group) -> int:
+    """A soak or a pipeline tries one case, so it does not displace the best of a sweep."""
+    manifest, first = group.run.manifest, group.summaries[0]
     if group.contenders:
-        return 3 if group.run.manifest.status == "complete" else 2
-    return int(not group.timed and bool(group.summaries[0].cold_ms))
+        return 2 if manifest.workload != "sweep" else 4 if manifest.status == "complete" else 3
+    return int(not group.timed and bool(first.cold_ms) and not is_wrong(first.case))
 
 
 def _best_line(entry: Entry, group: Group, root: str) -> Line:
@@ -109,7 +114,8 @@ def _best_line(entry: Entry, group: Group, root: str) -> Line:
     if len(group.summaries) == 1:
         note = "the only case"
     unfinished = ["unfinished"] * (manifest.status != "complete")
-    about = ", ".join([*captions.firmware(manifest.environment)[:1], *unfinished])
+    workload = [manifest.workload] * (manifest.workload != "sweep")
+    about = ", ".join([*captions.firmware(manifest.environment)[:1], *workload, *unfinished])
     return Line(
         [
             Cell(manifest.board, root + entry.board_page, note=group.network),

@@ -12,6 +12,7 @@ from edgebench.report import plots, privacy
 from edgebench.report.plots import captions
 from edgebench.store.folder import RunFolder
 from edgebench.store.records import UNNAMED_BOARD, Run
+from edgebench.store.workloads import Workload
 
 _HARDWARE = {"model", "gpu", "opencl_device", "compute_capability"}
 
@@ -73,14 +74,15 @@ class Shelf:
         return list(found.values())
 
     def _consecutive(self) -> Iterator[Comparison]:
-        """A run in which nothing worked is no base for the next."""
+        """Each with the last of its workload. A run in which nothing worked is no base."""
         for entries in self.boards.values():
-            base = None
+            bases: dict[Workload, Run] = {}
             for run in (entry.stored for entry in entries):
+                base = bases.get(run.manifest.workload)
                 if base and _can_pair(found := _compare(base, run)):
                     yield found
                 if any(case.status == "ok" for case in run.cases):
-                    base = run
+                    bases[run.manifest.workload] = run
 
 
 def _compare(base: Run, new: Run) -> Comparison:
