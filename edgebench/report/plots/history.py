@@ -31,7 +31,7 @@ def draw(runs: Sequence[Run], found: Sequence[Track], page: Page) -> Sheet:
     shown, timed = followed[: len(SERIES)], [runs[at] for at in places]
     changes, last = tracks.firmware_changes(timed), timed[-1].manifest
     subject = f"{captions.network(shown[0].last.case)} \u00b7 {count(len(timed), 'run')}"
-    title = _title(runs, followed, [places[change.at] for change in changes])
+    title = _title(runs, followed[0], [places[change.at] for change in changes])
     sheet = Sheet(page, title, subject, f"latest: {captions.setting(last)}")
     keys = [_key(track, *style) for track, style in zip(shown, SERIES, strict=False)]
     sheet.legend(keys)
@@ -63,16 +63,19 @@ def draw(runs: Sequence[Run], found: Sequence[Track], page: Page) -> Sheet:
     return sheet.finish(notes, _cautions(timed, shown))
 
 
-def _title(runs: Sequence[Run], followed: Sequence[Track], changes_at: Sequence[int]) -> str:
+def _title(runs: Sequence[Run], track: Track, changes_at: Sequence[int]) -> str:
     """The verdict across the last change of firmware, or else from the first run to the last."""
-    places = [at for at, _ in followed[0].points]
+    places = [at for at, _ in track.points]
     across = [p for p in itertools.pairwise(places) if any(p[0] < at <= p[1] for at in changes_at)]
     ends = across[-1] if across else (places[0], places[-1])
-    both = [points for t in followed if set(ends) <= (points := dict(t.points)).keys()]
-    base, new = (
-        runs[at].model_copy(update={"cases": tuple(points[at].case for points in both)})
-        for at in ends
-    )
+    network = tracks.network_key(track.last.case)
+
+    def of_the_network(run: Run) -> Run:
+        """With those that failed or went wrong: the title must not pass over them."""
+        cases = tuple(case for case in run.cases if tracks.network_key(case) == network)
+        return run.model_copy(update={"cases": cases})
+
+    base, new = (of_the_network(runs[at]) for at in ends)
     found = comparison.compare([base], [new], DEFAULT_MARGIN, (), captions.names(base, new))
     return comparisons.headline(found).removesuffix(".")
 
@@ -80,9 +83,8 @@ def _title(runs: Sequence[Run], followed: Sequence[Track], changes_at: Sequence[
 def _key(track: Track, colour: str, marker: str) -> Key:
     names = list(dict.fromkeys(captions.short_name(each.case) for _, each in track.points))
     name = " \u2192 ".join(dict.fromkeys([names[0], names[-1]]))
-    return Key(
-        name + " (cold pass)" * track.cold + " (soak)" * track.soak, colour, marker, track.cold
-    )
+    name += " (cold pass)" * track.cold + " (soak)" * track.soak
+    return Key(name, colour, marker, track.cold)
 
 
 def _line(axes: Axes, track: Track, key: Key, xs: dict[int, int]) -> None:
