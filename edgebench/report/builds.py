@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from edgebench.analysis import device_costs
+from edgebench.report.document import Section
 from edgebench.report.text import NOTHING, count, figure, table
 from edgebench.store.records import Case
 
@@ -19,6 +20,14 @@ def payload(case: Case) -> dict[str, Any]:
 
 
 def lines(named: Named) -> list[str]:
+    return [
+        line
+        for each in sections(named)
+        for line in ("", *table(each.rows, each.align, "  "), *(f"  {text}" for text in each.items))
+    ]
+
+
+def sections(named: Named) -> list[Section]:
     return [*_builds(named), *_costs(named)]
 
 
@@ -36,11 +45,11 @@ def runs_on(case: Case) -> str | None:
     return ", ".join(part for part in parts if isinstance(part, str))
 
 
-def _builds(named: Named) -> Iterator[str]:
+def _builds(named: Named) -> Iterator[Section]:
     rows = [(name, runs_on(case), _tuning(case)) for name, case in named]
     if any(where or options for _, where, options in rows):
         cells = [[cell or NOTHING for cell in row] for row in rows]
-        yield from ("", *table([("case", "runs on", "compiled with"), *cells], "<<<", "  "))
+        yield Section("", [("case", "runs on", "compiled with"), *cells], "<<<")
 
 
 def _tuning(case: Case) -> str:
@@ -52,7 +61,7 @@ def _tuning(case: Case) -> str:
     return " ".join(dict.fromkeys([*levels[-1:], *tuning]))  # the last -O is the one that holds
 
 
-def _costs(named: Named) -> Iterator[str]:
+def _costs(named: Named) -> Iterator[Section]:
     found = [(name, costs) for name, case in named if (costs := device_costs.summarize(case))]
     if not found:
         return
@@ -69,12 +78,12 @@ def _costs(named: Named) -> Iterator[str]:
         )
         for name, each in found
     ]
-    yield from ("", *table([header, *rows], "<" + ">" * 6, "  "))
-    shares = [each.copy_share for _, each in found if each.copy_share is not None]
+    shares, items = [each.copy_share for _, each in found if each.copy_share is not None], []
     if shares and max(shares) < _MINOR:
-        yield "  Copying is not the bottleneck: the time goes to the layers."
+        items.append("Copying is not the bottleneck: the time goes to the layers.")
     elif shares and min(shares) > _MOST:
-        yield "  Copying is the bottleneck: it takes longer than the layers."
+        items.append("Copying is the bottleneck: it takes longer than the layers.")
+    yield Section("", [header, *rows], "<" + ">" * 6, items)
 
 
 def _signed(value: float | None) -> str:

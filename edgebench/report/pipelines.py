@@ -64,7 +64,7 @@ def sections(run: Run, case: Case) -> list[Section]:
     rows = [("stage", "ms", "95% interval", "share")]
     rows += [
         (
-            _stage_name(stage, first, found),
+            stage_name(stage, first, found),
             figure(ms.value),
             _span(ms),
             f"{first.share([stage]):.1%}",
@@ -82,7 +82,7 @@ def sections(run: Run, case: Case) -> list[Section]:
     return result
 
 
-def _stage_name(stage: str, way: Way, found: Pipeline) -> str:
+def stage_name(stage: str, way: Way, found: Pipeline) -> str:
     names = {"resize": "letterbox" if found.letterbox else "resize", "boxes": "boxes and NMS"}
     if way.route == "darknet":
         names["decode"] = "decode and convert"
