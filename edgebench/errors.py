@@ -17,6 +17,10 @@ class InputError(EdgebenchError):
     """Bad usage, or a file that cannot be used."""
 
 
+class StoreError(InputError):
+    """The results cannot be written, most likely for want of space."""
+
+
 class BoardError(EdgebenchError):
     """A board could not do what was asked."""
 

@@ -42,6 +42,8 @@ class Board(BaseModel):
     tags: OneOrMore = ()
     workdir: str | None = None
     python: str = "python3"
+    silence_s: float = Field(default=30, ge=1, le=86400)  # after which a link counts as broken
+    reconnect_s: float = Field(default=1800, ge=0, le=1e9)
 
     @field_validator("host")
     @classmethod

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -10,13 +11,16 @@ from typing import Any, Self
 from edgebench import places
 from edgebench.boards import payload
 from edgebench.boards.facts import Facts, compiler_version, interpret
+from edgebench.boards.holder import Holder
 from edgebench.boards.inventory import Board, Inventory
 from edgebench.boards.transport import LocalTransport, Pipe, Transport
 from edgebench.boards.trust import Accept, Verifier
 from edgebench.dialog import Dialog
 from edgebench.errors import BoardError, UnreachableError
 from edgebench.onboard import disk
-from edgebench.onboard.agent import GREETING
+from edgebench.onboard.wire import GREETING
+
+_HOLDS_LOCK = {"claim": True, "stage": True, "release": False, "start": False}  # after each request
 
 
 class RefusedError(BoardError):
@@ -40,7 +44,10 @@ class Link:
         self.board = board
         self.dialog = dialog
         self.sudo_password: str | None = None  # in memory only, so that it is asked for once
+        self.has_answered = False
         self._transport = transport
+        self._last_heard = 0.0  # by the wall clock, which runs on while a laptop sleeps
+        self._may_hold_lock = False
         self._pipe: Pipe | None = None
         self._interrupted = threading.Event()
 
@@ -59,13 +66,14 @@ class Link:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._transport.close()  # first: on a link that has stalled, saying goodbye could block
         self._hang_up()
-        self._transport.close()
 
     def interrupt(self) -> None:
         """From another thread: the call under way, or else the next, raises KeyboardInterrupt."""
+        pipe = self._pipe
         self._interrupted.set()
-        if pipe := self._pipe:
+        if pipe:
             pipe.abort()
 
     def pause(self, seconds: float) -> None:
@@ -79,6 +87,14 @@ class Link:
     def facts(self) -> Facts:
         return interpret(self.call("survey"))
 
+    @property
+    def account(self) -> tuple[str, str]:
+        """The home folder and the user. Unlike a survey, this disturbs no launch under way."""
+        if "facts" in vars(self):
+            return self.facts.home, self.facts.user
+        found = self.call("account")
+        return found["home"], found["user"]
+
     def survey_again(self) -> None:
         self.facts = interpret(self.call("survey"))
 
@@ -87,13 +103,15 @@ class Link:
         return self.send(op, (), 0, **args)
 
     def send(self, op: str, data: Iterable[bytes], size: int, **args: object) -> Any:
-        with self._talking() as pipe:
-            reply = _exchange(pipe, op, args, data, size)
+        with self._asking(op, args, size) as pipe:
+            for chunk in data:
+                pipe.send(chunk)
+            reply = _reply(pipe)
         return self._result(reply)
 
     def download(self, path: str, write: Callable[[bytes], object]) -> None:
-        with self._talking() as pipe:
-            reply = _exchange(pipe, "read_file", {"path": path}, (), 0)
+        with self._asking("read_file", {"path": path}, 0) as pipe:
+            reply = _reply(pipe)
             for chunk in disk.chunks(pipe.read, reply.get("size", 0)):
                 write(chunk)
         self._result(reply)
@@ -104,16 +122,9 @@ class Link:
 
     def claim(self) -> None:
         """Take the board's lock. It is held until a runner takes it over or this link closes."""
-        holder = self.call("claim")
-        if holder:
-            raise BoardError(
-                f"{self.board.name} is busy with run {holder}.",
-                f"Wait for it, or stop it with: edgebench cancel {holder}",
-            )
+        holder = self.call("claim", note=Holder.ours(self.board.name).model_dump(mode="json"))
         if holder is not None:
-            raise BoardError(
-                f"{self.board.name} is busy with another edgebench.", "Try again later."
-            )
+            raise Holder.read(holder).refusal(self.board.name, can_wait=False)
 
     def absolute(self, path: str) -> str:
         """A path on the board, as typed or as stored. A relative one starts at the home folder."""
@@ -126,37 +137,48 @@ class Link:
         return reply.get("result")
 
     @contextmanager
-    def _talking(self) -> Iterator[Pipe]:
+    def _asking(self, op: str, args: object, size: int) -> Iterator[Pipe]:
         """After any interruption, Ctrl-C too, the two sides are out of step: hang up."""
+        request = json.dumps({"op": op, "args": args, "size": size}).encode() + b"\n"
         self.pause(0)
-        pipe = self._pipe = self._pipe or self._start_agent()
+        if time.time() - self._last_heard > self.board.silence_s and not self._may_hold_lock:
+            self._hang_up()  # the agent will soon have given up on us, say at a prompt
+        self._may_hold_lock = _HOLDS_LOCK.get(op, self._may_hold_lock)
+        if not (pipe := self._pipe):
+            pipe = self._pipe = self._start_agent(request)
+            request = b""
         self.pause(0)
         try:
+            pipe.send(request)
             yield pipe
         except (OSError, EOFError) as error:
             self.pause(0)
-            said = "" if isinstance(error, TimeoutError) else _last_line(pipe.complaints())
+            silent = isinstance(error, TimeoutError)
+            said = "" if silent else _last_line(pipe.complaints())
             self.__exit__()
+            how = "went silent" if silent else "broke"
             raise UnreachableError(
-                f"The connection to {self.board.name} broke. {said}".strip()
+                f"The connection to {self.board.name} {how}. {said}".strip()
             ) from error
         except BaseException:
             self._hang_up()
             raise
+        self.has_answered, self._last_heard = True, time.time()
 
-    def _start_agent(self) -> Pipe:
+    def _start_agent(self, request: bytes) -> Pipe:
+        """The first request travels with the agent, which saves a round trip."""
         pipe = self._transport.python(payload.BOOTSTRAP)
         try:
-            pipe.send(payload.agent_line(self.board.workdir))
+            pipe.send(payload.agent_line(self.board.workdir, self.board.silence_s) + request)
             if GREETING in iter(pipe.readline, b""):
                 return pipe
         except OSError:
             pass
         said = _last_line(pipe.complaints())
-        pipe.close()
         self._transport.close()
-        if not said:
-            raise UnreachableError(f"{self.board.name} closed the connection.")
+        pipe.close()
+        if not said or self.has_answered:  # a board on its way up or down says all sorts
+            raise UnreachableError(f"{self.board.name} closed the connection. {said}".strip())
         raise BoardError(
             f"Python did not start on {self.board.name}: {said}",
             "The board needs python3, 3.6 or later. Its `python` key can name another program.",
@@ -168,14 +190,12 @@ class Link:
             self._pipe = None
 
 
-def _exchange(pipe: Pipe, op: str, args: object, data: Iterable[bytes], size: int) -> Any:
-    pipe.send(json.dumps({"op": op, "args": args, "size": size}).encode() + b"\n")
-    for chunk in data:
-        pipe.send(chunk)
-    line = pipe.readline()
-    if not line.endswith(b"\n"):
-        raise EOFError
-    return json.loads(line)
+def _reply(pipe: Pipe) -> Any:
+    """Past the agent's signs of life, and whatever a job that the login shell began prints."""
+    while (line := pipe.readline()).endswith(b"\n"):
+        if line.startswith((b'{"result"', b'{"size"')):
+            return json.loads(line)
+    raise EOFError
 
 
 def _last_line(text: str) -> str:

@@ -3,17 +3,16 @@
 import base64
 import io
 import json
+import re
 import zipfile
 import zlib
+from functools import cache
 from importlib import resources
 
 # Quoted for a login shell of any family, so it has no quotes or special characters of its own.
 BOOTSTRAP = "import sys; exec(sys.stdin.buffer.readline())"
 
-_AGENT_MODULES = (  # each after those that it imports
-    *("disk", "treefiles", "workspace", "system", "toolchain", "clocks", "sensors", "videocore"),
-    *("jetson_stats", "opencl", "settings", "sudo", "survey", "agent"),
-)
+_IMPORT = re.compile(r"^\s*from \.(?:(\w+) import| import (\([^)]*\)|.*))", re.MULTILINE)
 _MAIN = b"""import importlib, sys
 importlib.import_module("onboard." + sys.argv[1]).main(*sys.argv[2:])
 """
@@ -26,7 +25,7 @@ for name, text in json.loads({modules}):
     module.__package__ = "onboard"
     exec(compile(text, name + ".py", "exec"), module.__dict__)
     setattr(package, name, module)
-package.agent.serve({workdir})
+package.agent.serve({workdir}, {silence_s})
 """
 
 
@@ -39,14 +38,27 @@ def probe_files() -> dict[str, bytes]:
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
 
 
-def agent_line(workdir: str | None) -> bytes:
+def _with_imports(name: str, found: dict[str, str]) -> dict[str, str]:
+    """The texts of a module and of those that it imports, each after what it needs."""
+    if name not in found:
+        text = onboard_file(f"{name}.py").decode()
+        for one, several in _IMPORT.findall(text):
+            for needed in re.findall(r"\w+", one or several):
+                _with_imports(needed, found)
+        found[name] = text
+    return found
+
+
+@cache
+def agent_line(workdir: str | None, silence_s: float) -> bytes:
     """The line that `BOOTSTRAP` reads. The agent runs from memory and leaves no file."""
-    modules = json.dumps([(name, onboard_file(f"{name}.py").decode()) for name in _AGENT_MODULES])
-    loader = _LOADER.format(modules=ascii(modules), workdir=ascii(workdir))
+    modules = json.dumps(list(_with_imports("agent", {}).items()))
+    loader = _LOADER.format(modules=ascii(modules), workdir=ascii(workdir), silence_s=silence_s)
     packed = base64.b64encode(zlib.compress(loader.encode()))
     return b"import base64, zlib; exec(zlib.decompress(base64.b64decode('%s')))\n" % packed
 
 
+@cache
 def runner_zip() -> bytes:
     """A program for `python3 FILE MODULE ARGUMENT...`, the same bytes for the same code."""
     names = [file.name for file in resources.files("edgebench.onboard").iterdir()]

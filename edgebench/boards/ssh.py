@@ -4,6 +4,8 @@ import contextlib
 import logging
 import shlex
 import socket
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import paramiko
@@ -16,8 +18,10 @@ from edgebench.boards.sshconfig import Address, Hop
 from edgebench.boards.transport import Pipe
 from edgebench.boards.trust import Verifier
 from edgebench.errors import InputError, UnreachableError
+from edgebench.onboard.wire import GREETING
 
-_SILENCE_S = 120  # long enough for a Pi to hash a large weights file
+_START_S = 30  # for a login shell and Python, on a board that has just booted
+_SMALL_BYTES = 4096
 _KINDS = ("ssh-ed25519", "ecdsa-sha2-nistp256", "ssh-rsa")
 _BROKEN = (OSError, EOFError, paramiko.SSHException)
 
@@ -37,15 +41,17 @@ class SshTransport:
             self.connect()
         # Through env, so that any login shell will do. Python 3.6 needs the locale for paths.
         argv = ["env", "LC_ALL=C.UTF-8", self._board.python, "-I", "-c", program]
+        transport = self._chain[-1]
         try:
-            channel = self._chain[-1].open_session(timeout=30)
-            channel.settimeout(_SILENCE_S)
-            channel.exec_command(shlex.join(argv))
+            with _deadline(max(_START_S, self._board.silence_s), self.close):
+                channel = transport.open_session()
+                channel.exec_command(shlex.join(argv))
         except _BROKEN as error:
+            self.close()
             raise UnreachableError(
                 f"{self._board.name} would not run a command: {error}."
             ) from error
-        return _SshPipe(channel)
+        return _SshPipe(channel, self._board.silence_s, self.close)
 
     def connect(self, log_in: bool = True) -> None:
         """Without `log_in`, stop once the board's host key has passed."""
@@ -65,8 +71,9 @@ class SshTransport:
                 ) from error
 
     def close(self) -> None:
-        while self._chain:
-            self._chain.pop().close()
+        chain, self._chain = self._chain, []
+        for transport in chain:  # the socket's own first: closing a tunnel writes to it
+            transport.close()
 
     def _route(self) -> list[Hop]:
         board = self._board
@@ -123,15 +130,33 @@ class SshTransport:
         return sock
 
 
+@contextlib.contextmanager
+def _deadline(seconds: float, hang_up: Callable[[], None]) -> Iterator[None]:
+    """For those of paramiko's calls that wait without end, such as a write to a stalled link."""
+    timer = threading.Timer(seconds, hang_up)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
 class _SshPipe:
-    def __init__(self, channel: paramiko.Channel) -> None:
-        self._channel = channel
+    def __init__(
+        self, channel: paramiko.Channel, silence_s: float, hang_up: Callable[[], None]
+    ) -> None:
+        self._channel, self._silence_s, self._hang_up = channel, silence_s, hang_up
         self._stdout = channel.makefile("rb", 1 << 16)
+        channel.settimeout(max(_START_S, silence_s))
 
     def send(self, data: bytes) -> None:
+        may_block = len(data) > _SMALL_BYTES
+        limit = _deadline(2 * self._silence_s, self._hang_up)
         try:
-            self._channel.sendall(data)
-        except paramiko.SSHException as error:
+            with limit if may_block else contextlib.nullcontext():
+                self._channel.sendall(data)
+        except (paramiko.SSHException, EOFError) as error:
             raise OSError(str(error)) from error
 
     def read(self, size: int, /) -> bytes:
@@ -139,6 +164,8 @@ class _SshPipe:
 
     def readline(self) -> bytes:
         line: Any = self._stdout.readline()
+        if line == GREETING:
+            self._channel.settimeout(self._silence_s)
         return bytes(line)
 
     def complaints(self) -> str:
@@ -148,7 +175,7 @@ class _SshPipe:
         return ""
 
     def abort(self) -> None:
-        self.close()
+        threading.Thread(target=self.close, daemon=True).start()  # it writes, so it may block
 
     def close(self) -> None:
         with contextlib.suppress(*_BROKEN):

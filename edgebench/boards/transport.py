@@ -2,12 +2,15 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 import tempfile
 from typing import Protocol
 
 from edgebench.errors import UnreachableError
+
+_PASSWORD = re.compile(r"EDGEBENCH_\w+_PASSWORD")
 
 
 class Pipe(Protocol):
@@ -52,9 +55,7 @@ class _LocalPipe:
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the pipe
         self._process = subprocess.Popen(
             argv,
-            env={
-                k: v for k, v in os.environ.items() if not k.startswith("EDGEBENCH_")
-            },  # passwords
+            env={k: v for k, v in os.environ.items() if not _PASSWORD.fullmatch(k)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._stderr,

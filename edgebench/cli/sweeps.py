@@ -1,12 +1,15 @@
 """sweep, resume and cancel: their options."""
 
+import re
 from typing import Any
 
 import click
 
 from edgebench.cli import case_options
 from edgebench.cli.context import json_option, trust_option
+from edgebench.errors import InputError
 
+wait_option = click.option("--wait", is_flag=True, help="Wait for a board that is busy.")
 board_options = case_options.together(  # where it runs
     click.option(
         "--board",
@@ -26,6 +29,7 @@ run_options = case_options.together(  # what becomes of it
     click.option(
         "--detach", is_flag=True, help="Start the board and return; collect with `resume`."
     ),
+    wait_option,
     trust_option,
     json_option,
 )
@@ -37,6 +41,7 @@ def start(
     boards: tuple[str, ...],
     like: str | None,
     detach: bool,
+    wait: bool,
     trust: bool,
     as_json: bool,
     **options: Any,
@@ -45,33 +50,56 @@ def start(
     from edgebench.cli.sweeping import Sweeper
 
     request = case_options.request(options)
-    ctx.exit(Sweeper(ctx.obj, trust, as_json).sweep(request, boards, like, detach))
+    ctx.exit(Sweeper(ctx.obj, trust, as_json, wait).sweep(request, boards, like, detach))
 
 
 @click.command()
 @board_options
 @case_options.cases
 @case_options.counts
+@click.option(
+    "--precision",
+    metavar="2%",
+    help="Add rounds for each case until its interval reaches no further than this.",
+)
+@click.option(
+    "--budget",
+    metavar="20m",
+    help="The board time, builds aside, within which --precision may add rounds.",
+)
 @run_options
 @click.pass_context
-def sweep(ctx: click.Context, /, **options: Any) -> None:
+def sweep(ctx: click.Context, /, precision: str | None, budget: str | None, **options: Any) -> None:
     """Build darknet over a matrix of flags on a board, time it, and store the run.
 
     The options up to --cpus can be given several times.
     """
-    start(ctx, **options)
+    from edgebench.notation import parse_duration_s
+
+    fraction = None if precision is None else _fraction(precision)
+    budget_s = None if budget is None else parse_duration_s("--budget", budget)
+    start(ctx, precision=fraction, budget_s=budget_s, **options)
+
+
+def _fraction(text: str) -> float:
+    """A bare number is refused: 0.5 could be half a percent, or a half."""
+    found = re.fullmatch(r"\s*([0-9]{0,3}\.?[0-9]{1,9})\s*%\s*", text)
+    if not found or not 0 < float(found[1]) < 100:
+        raise InputError(f"--precision {text!r} is not a percentage.", "Write it like 2% or 0.5%.")
+    return float(found[1]) / 100
 
 
 @click.command()
 @click.argument("reference", metavar="RUN")
+@wait_option
 @trust_option
 @json_option
 @click.pass_context
-def resume(ctx: click.Context, reference: str, trust: bool, as_json: bool) -> None:
+def resume(ctx: click.Context, reference: str, wait: bool, trust: bool, as_json: bool) -> None:
     """Collect a run that was detached or cut off, and finish it."""
     from edgebench.cli.sweeping import Sweeper
 
-    ctx.exit(Sweeper(ctx.obj, trust, as_json).resume(reference))
+    ctx.exit(Sweeper(ctx.obj, trust, as_json, wait).resume(reference))
 
 
 @click.command()

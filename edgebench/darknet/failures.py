@@ -132,6 +132,13 @@ def _of_stop(outcome: Outcome) -> Problem | None:
             cause=f"It hung, and was stopped after {outcome.seconds:.0f} s.",
             remedy="If a pass really takes that long, raise --timeout.",
         )
+    if outcome.stopped == "board-down":
+        return Problem(
+            code="board-down",
+            cause=f"The board went down {outcome.losses} times in a row while this ran.",
+            remedy="A weak power supply does that under load. Try a stronger one, a lower "
+            "--power-mode, or for a build fewer `build_jobs` in the profile.",
+        )
     if outcome.stopped == "flood":
         return Problem(
             code="output-flood",

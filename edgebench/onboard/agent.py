@@ -1,28 +1,27 @@
-"""Answers the controller over standard input and output, for as long as a connection lasts.
-
-A message is a line of JSON, then as many bytes of payload as its `size` says.
-"""
+"""Answers the controller over standard input and output, for as long as a connection lasts."""
 
 import base64
 import contextlib
 import hashlib
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
-from typing import Any, BinaryIO, Iterator, List, Optional
+from typing import Any, BinaryIO, Dict, Iterator, List, Optional
 
-from . import disk, jetson_stats, sudo, survey, system, toolchain, treefiles, videocore
-from .workspace import JobFolder, Json, Workspace, is_locked, try_lock
+from . import disk, jetson_stats, outputs, sudo, survey, system, toolchain, treefiles, videocore
+from .lock import BoardLock
+from .wire import Wire
+from .workspace import JobFolder, Json, Workspace, is_locked, try_flock, wait_until_unlocked
 
-GREETING = b"edgebench-agent-ready\n"
-_KEPT_LOG_BYTES = 4 << 20
-_TIMING = re.compile(rb"^edgebench-probe |Predicted in| ms - avg_time")
+Sizes = Dict[str, Optional[int]]  # of blobs, where the controller knows them
+_BALLAST_BYTES = 1 << 16
+_REPLY_BYTES = 8 << 20
 
 
 class Agent:
@@ -30,11 +29,15 @@ class Agent:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._lock: Optional[int] = None
+        self._lock = BoardLock(workspace)
+        self._runner_ended: Optional[threading.Thread] = None
         self.payload: Iterator[bytes] = iter(())
 
     def survey(self) -> Json:
         return survey.survey(self._workspace)
+
+    def account(self) -> Json:
+        return survey.account()
 
     def versions(self, programs: List[str]) -> Json:
         env = toolchain.environment()
@@ -73,22 +76,34 @@ class Agent:
     def read_file(self, path: str) -> BinaryIO:
         return Path(path).open("rb")
 
-    def missing(self, blobs: List[str]) -> List[str]:
-        return [blob for blob in blobs if not (self._workspace.blobs / blob).exists()]
-
     def built(self, builds: List[str]) -> List[str]:
         return [build for build in builds if self._workspace.stamp(build).exists()]
 
-    def claim(self) -> Optional[str]:
-        """Take the board's lock. If it is held, return the job that holds it ('' if none does)."""
-        jobs = self._workspace.jobs
-        jobs.mkdir(parents=True, exist_ok=True)
-        if self._lock is None:
-            self._lock = try_lock(self._workspace.lock)
-        if self._lock is not None:
-            return None
-        names = [path.name for path in jobs.iterdir()]
-        return next((job for job in names if is_locked(JobFolder(self._workspace, job).alive)), "")
+    def claim(self, note: Json) -> Optional[Json]:
+        """Take the board's lock. If it is held, return the holder's note."""
+        return self._lock.take(note)
+
+    def stage(self, note: Json, blobs: Sizes, builds: Dict[str, Sizes]) -> Json:
+        """Claim, and say what a job lacks. `builds` has the blobs that each is made from."""
+        holder = self.claim(note)
+        if holder is not None:
+            return {"holder": holder}
+        disk.remove_drafts(self._workspace.blobs)
+        for build in builds:
+            self._workspace.unstamp_if_damaged(build)
+        built = self.built(list(builds))
+        for build in set(builds) - set(built):
+            blobs.update(builds[build])
+        return {
+            "holder": None,
+            "built": built,
+            "missing": sorted(blob for blob, size in blobs.items() if not self._has(blob, size)),
+            "free_bytes": disk.free_bytes(self._workspace.root),
+        }
+
+    def _has(self, blob: str, size: Optional[int]) -> bool:
+        path = self._workspace.blobs / blob
+        return path.exists() and path.stat().st_size == (size or path.stat().st_size or None)
 
     def put(self, blob: str, sha256: str) -> None:
         digest = hashlib.sha256()
@@ -99,23 +114,25 @@ class Agent:
             if digest.hexdigest() != sha256:
                 raise OSError("an upload arrived damaged")
 
-    def start(self, job: Json, outcomes: List[Json], password: Optional[str]) -> None:
+    def start(self, job: Json, outcomes: List[Json], password: Optional[str], anew: bool) -> None:
         """Hand the lock to a runner that is detached from this connection.
 
         `outcomes` are the steps that the controller holds already; they are not run again.
         """
         folder = JobFolder(self._workspace, job["id"])
-        disk.write(folder.spec, json.dumps(job).encode())
-        if len(folder.outcomes()) < len(outcomes):
-            folder.reset_journal(outcomes)
-        if folder.cancel.exists():
-            folder.cancel.unlink()
-        board_lock, job_lock = self._lock, try_lock(folder.alive)
-        if board_lock is None or job_lock is None:
+        if not self._lock.descriptors:
             raise OSError("the board's lock is not held")
+        disk.write(folder.spec, json.dumps(job).encode())
+        folder.reset_journal(outcomes + folder.outcomes()[len(outcomes) :])
+        folder.ballast.write_bytes(os.urandom(_BALLAST_BYTES))
+        if anew and folder.cancel.exists():
+            folder.cancel.unlink()
+        job_lock = os.open(str(folder.alive), os.O_RDWR | os.O_CREAT, 0o644)
         program, root = self._workspace.blobs / job["runner"], self._workspace.root
         with contextlib.ExitStack() as ours:  # the runner is to be the only one who holds these
             ours.callback(os.close, job_lock)
+            if not try_flock(job_lock):
+                raise OSError("its last runner has not ended")
             folder.runner_log.write_bytes(b"")
             log = ours.enter_context(folder.runner_log.open("a+b"))
             pipes = []
@@ -136,47 +153,62 @@ class Agent:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                pass_fds=(board_lock, job_lock, *pipes),
+                pass_fds=(*self._lock.descriptors, job_lock, *pipes),
                 start_new_session=True,
             )
         self.release()
 
     def release(self) -> None:
-        if self._lock is not None:
-            os.close(self._lock)
-            self._lock = None
+        self._lock.release()
 
-    def poll(self, job: str, seen: int, wait_s: float) -> Json:
-        """The steps finished after the first `seen`, waiting up to `wait_s` for one."""
+    def poll(self, job: str, seen: int, wait_s: float, gather_s: float) -> Json:
+        """The steps finished after the first `seen`.
+
+        Unless the runner ends, let them gather for `gather_s`, and wait up to `wait_s` for one.
+        """
         folder = JobFolder(self._workspace, job)
-        deadline = time.monotonic() + wait_s
-        size = folder.journal_size()
-        if len(folder.outcomes()) <= seen:
-            while time.monotonic() < deadline and size == folder.journal_size():
-                if not is_locked(folder.alive):
-                    break
-                time.sleep(0.2)
+        if wait_s:
+            self._wait_for_news(folder, seen, wait_s, gather_s)
         running = is_locked(folder.alive)  # before the journal, so that no last step is missed
-        steps = [
-            {
-                "outcome": outcome,
-                "stdout": _log_text(folder.output(outcome["step"], "stdout")),
-                "stderr": _log_text(folder.output(outcome["step"], "stderr")),
-                "telemetry": system.read(str(folder.output(outcome["step"], "telemetry"))) or "",
-            }
-            for outcome in folder.outcomes()[seen:]
-        ]
+        steps: List[Json] = []
+        size = 0
+        for outcome in folder.outcomes()[seen:]:
+            if size > _REPLY_BYTES or not outputs.are_intact(folder, outcome):
+                break
+            texts = outputs.texts(folder, outcome["step"])
+            size += sum(map(len, texts.values()))
+            steps.append({"outcome": outcome, **texts})
+        uptime = (system.read("/proc/uptime") or "").split()
         return {
             "running": running,
             "cancelled": folder.cancel.exists(),
             "steps": steps,
-            "runner_log": _log_text(folder.runner_log),
+            "more": size > _REPLY_BYTES,
+            "last_words": "".join(outputs.log_text(folder.runner_log).strip().splitlines()[-1:]),
+            "unrestored": self.unrestored(),
+            "uptime_s": float(uptime[0]) if uptime else None,
         }
+
+    def _wait_for_news(self, folder: JobFolder, seen: int, wait_s: float, gather_s: float) -> None:
+        deadline = time.monotonic() + wait_s
+        if not (self._runner_ended and self._runner_ended.is_alive()):
+            self._runner_ended = threading.Thread(
+                target=wait_until_unlocked, args=(folder.alive,), daemon=True
+            )
+            self._runner_ended.start()
+        self._runner_ended.join(gather_s)
+        version, new = folder.journal_version(), folder.outcomes()[seen:]
+        if new and outputs.are_intact(folder, new[0]):
+            return
+        while time.monotonic() < deadline and self._runner_ended.is_alive():
+            if version != folder.journal_version():
+                return
+            self._runner_ended.join(0.2)
 
     def cancel(self, job: str) -> None:
         folder = JobFolder(self._workspace, job)
-        if folder.root.exists():
-            folder.cancel.touch()
+        folder.root.mkdir(parents=True, exist_ok=True)  # or a follower would start it again
+        folder.cancel.touch()
 
     def forget(self, job: str) -> None:
         shutil.rmtree(str(JobFolder(self._workspace, job).root), ignore_errors=True)
@@ -196,23 +228,7 @@ class Agent:
         return freed
 
 
-def _log_text(path: Path) -> str:
-    """A step's output. Of a long one: its two ends, and the timings between them."""
-    if not path.exists():
-        return ""
-    with path.open("rb") as file:
-        if path.stat().st_size <= _KEPT_LOG_BYTES:
-            return file.read().decode(errors="replace")
-        tail_start = path.stat().st_size - _KEPT_LOG_BYTES // 2
-        kept = [file.read(_KEPT_LOG_BYTES // 2), file.readline(), b"[only timings kept]\n"]
-        while file.tell() < tail_start:
-            line = file.readline()
-            if _TIMING.search(line):
-                kept.append(line)
-        return b"".join([*kept, b"[end of the cut]\n", file.read()]).decode(errors="replace")
-
-
-def _answer(agent: Agent, request: Json, out: BinaryIO) -> None:
+def _answer(agent: Agent, request: Json, wire: Wire) -> None:
     result: Any = None
     error = None
     try:
@@ -224,19 +240,14 @@ def _answer(agent: Agent, request: Json, out: BinaryIO) -> None:
     if hasattr(result, "read"):
         with result:
             size = os.fstat(result.fileno()).st_size
-            out.write(json.dumps({"size": size}).encode() + b"\n")
-            out.writelines(disk.chunks(result.read, size))
+            wire.reply({"size": size}, disk.chunks(result.read, size))
     else:
-        out.write(json.dumps({"result": result, "error": error}).encode() + b"\n")
-    out.flush()
+        wire.reply({"result": result, "error": error})
 
 
-def serve(workdir: Optional[str]) -> None:
+def serve(workdir: Optional[str], silence_s: float) -> None:
     agent = Agent(Workspace.under(workdir))
-    source, out = sys.stdin.buffer, sys.stdout.buffer
-    out.write(b"\n" + GREETING)  # after whatever the login shell printed
-    out.flush()
-    for line in iter(source.readline, b""):
-        request = json.loads(line.decode())
-        agent.payload = disk.chunks(source.read, request["size"])
-        _answer(agent, request, out)
+    wire = Wire(sys.stdin.buffer, sys.stdout.buffer, silence_s)
+    for request in wire.requests():
+        agent.payload = wire.payload(request["size"])
+        _answer(agent, request, wire)

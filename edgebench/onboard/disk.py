@@ -1,21 +1,35 @@
 """Writes that survive a power cut. The controller uses these too."""
 
 import contextlib
+import errno
 import fcntl
 import hashlib
 import os
-import uuid
+import shutil
 from pathlib import Path
 from typing import BinaryIO, Callable, Iterator
 
 CHUNK = 1 << 18
+DRAFT = ".draft-"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+
+
+def draft_beside(path: Path) -> Path:
+    return path.with_name(DRAFT + os.urandom(16).hex())
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those of a writer that was killed. The caller is the only writer now."""
+    for draft in folder.glob(DRAFT + "*"):
+        with contextlib.suppress(OSError):
+            draft.unlink()
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once the block has ended without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(".draft-" + uuid.uuid4().hex)
+    draft = draft_beside(path)
     try:
         with draft.open("wb") as file:
             yield file
@@ -48,6 +62,26 @@ def alone_in(folder: Path) -> Iterator[None]:
 def sync(path: Path) -> None:
     with path.open("rb") as file:
         os.fsync(file.fileno())
+
+
+def free_bytes(folder: Path) -> int:
+    existing = next(path for path in map(str, (folder, *folder.parents)) if os.path.exists(path))
+    return shutil.disk_usage(existing).free
+
+
+def is_full(folder: Path, suspected: bool) -> bool:
+    """Only a write can tell: the count of free bytes knows no quota, nor root's reserve."""
+    if not suspected and free_bytes(folder) > CHUNK:
+        return False
+    draft = draft_beside(folder / "room")
+    try:
+        draft.write_bytes(os.urandom(CHUNK))
+    except OSError as error:
+        return error.errno in NO_ROOM
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+    return False
 
 
 def chunks(read: Callable[[int], bytes], size: int) -> Iterator[bytes]:

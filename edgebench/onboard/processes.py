@@ -1,6 +1,7 @@
 """Running one step's process, so that nothing of it outlives the step or the runner."""
 
 import contextlib
+import errno
 import os
 import re
 import signal
@@ -11,9 +12,11 @@ import time
 from pathlib import Path
 from typing import IO, Any, Dict, List, Optional
 
+from . import disk
 from .workspace import JobFolder, Json
 
 MAX_OUTPUT_BYTES = 64 << 20
+_NEVER_A_FLOOD_BYTES = 1 << 20
 
 
 class CancelledError(Exception):
@@ -37,7 +40,7 @@ class Supervisor:
                 os.close(self._tell)
                 if helper:
                     os.close(helper[0])
-                _guard(listen)
+                _guard(listen, folder.under_way)
                 while helper and os.read(helper[1], 1 << 16):
                     pass
             finally:
@@ -59,6 +62,8 @@ class Supervisor:
     ) -> Json:
         """Run to the end. `streams` are standard input, output and error, all files."""
         oom_kills = _oom_kills()
+        half_the_room = max(_NEVER_A_FLOOD_BYTES, disk.free_bytes(cwd) // 2)
+        most_bytes = min(MAX_OUTPUT_BYTES, half_the_room)
         process = subprocess.Popen(
             argv,
             cwd=str(cwd),
@@ -72,7 +77,7 @@ class Supervisor:
         waiter = threading.Thread(target=lambda: waited.extend(os.wait4(process.pid, 0)))
         waiter.start()
         try:
-            stopped = self._watch(waiter, streams[1:], silence_s, limit_s)
+            stopped = self._watch(waiter, streams[1:], silence_s, limit_s, most_bytes)
         finally:
             _kill_group(process.pid)
             waiter.join()
@@ -80,7 +85,10 @@ class Supervisor:
         _, status, usage = waited
         killed = os.WIFSIGNALED(status)
         process.returncode = -os.WTERMSIG(status) if killed else os.WEXITSTATUS(status)
+        # On a full disk, the complaint about it is lost with the rest of the output.
+        no_room = status and not stopped and disk.is_full(cwd, suspected=True)
         return {
+            "os_error": os.strerror(errno.ENOSPC) if no_room else None,
             "exit_code": None if killed else process.returncode,
             "signal": _signal_name(os.WTERMSIG(status)) if killed else None,
             "stopped": stopped,
@@ -97,7 +105,12 @@ class Supervisor:
             Path("/proc/self/oom_score_adj").write_bytes(b"1000")
 
     def _watch(
-        self, waiter: threading.Thread, outputs: List[IO[bytes]], silence_s: float, limit_s: float
+        self,
+        waiter: threading.Thread,
+        outputs: List[IO[bytes]],
+        silence_s: float,
+        limit_s: float,
+        most_bytes: int,
     ) -> Optional[str]:
         """Wait for the process. Return why it has to be stopped, if it does not end by itself."""
         started = heard = time.monotonic()
@@ -111,19 +124,22 @@ class Supervisor:
             grown = sum(os.fstat(file.fileno()).st_size for file in outputs)
             if grown != size:
                 size, heard = grown, now
-            if size > MAX_OUTPUT_BYTES:
+            if size > most_bytes:
                 return "flood"
             if now - heard > silence_s or now - started > limit_s:
                 return "timeout"
 
 
-def _guard(listen: int) -> None:
+def _guard(listen: int, under_way: Path) -> None:
     os.setsid()
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    for stop in (signal.SIGTERM, signal.SIGHUP):  # systemd sends both
+        signal.signal(stop, signal.SIG_IGN)
     group = 0
     with os.fdopen(listen, "rb") as pipe:
         for line in pipe:
             group = int(line)
+    with contextlib.suppress(OSError):  # we are alive, so the step has not taken the board down
+        under_way.unlink()
     deadline = time.monotonic() + 5  # where nothing reaps orphans, the group never empties
     while group and _kill_group(group) and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -3,12 +3,11 @@
 import contextlib
 import getpass
 import os
-import shutil
 import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import clocks, opencl, sensors, system, toolchain
+from . import clocks, disk, opencl, sensors, system, toolchain
 from .workspace import Json, Workspace, is_locked
 
 _FILES = {
@@ -48,25 +47,25 @@ def survey(workspace: Workspace) -> Json:
     texts["cudnn_defines"] = toolchain.cudnn_defines(env)
     texts["opencl_vendors"] = " ".join(system.find("/etc/OpenCL/vendors/*.icd"))
     texts["search_paths"] = "\n".join(env.get(name, "") for name in toolchain.SEARCH_PATHS)
-    with contextlib.suppress(KeyError, OSError):
-        texts["user"] = getpass.getuser()
     kernel = os.uname()
-    texts.update(home=str(Path.home()), kernel=kernel.release, machine=kernel.machine)
+    texts.update(account(), kernel=kernel.release, machine=kernel.machine)
     return {
         "texts": texts,
         "bits": 8 * struct.calcsize("P"),  # Python's, which is 32 under some 64-bit kernels
         "state": clocks.state(),
         "power_modes": clocks.power_modes(),
         "sample": sensors.Sensors().sample(),
-        "free_bytes": _free_bytes(workspace.root),
+        "free_bytes": disk.free_bytes(workspace.root),
         "unrestored": is_unrestored(workspace),
     }
 
 
+def account() -> Json:
+    found = {"home": str(Path.home()), "user": ""}
+    with contextlib.suppress(KeyError, OSError):
+        found["user"] = getpass.getuser()
+    return found
+
+
 def is_unrestored(workspace: Workspace) -> bool:
     return os.path.exists(str(workspace.saved_settings)) and not is_locked(workspace.lock)
-
-
-def _free_bytes(folder: Path) -> int:
-    existing = next(path for path in map(str, (folder, *folder.parents)) if os.path.exists(path))
-    return shutil.disk_usage(existing).free

@@ -1,9 +1,10 @@
 """The work folder: uploads, cached builds, jobs, and the lock that keeps jobs apart."""
 
+import contextlib
 import fcntl
 import json
 import os
-import tarfile
+import time
 from pathlib import Path
 from typing import Any, Dict, List, Optional
 
@@ -32,12 +33,27 @@ class Workspace:
         """Written last: a build without it is half-made."""
         return self.builds / build / "built.json"
 
+    def unstamp_if_damaged(self, build: str) -> None:
+        """A power cut can empty files that the disk had reported as written."""
+        stamp = self.stamp(build)
+        try:
+            json.loads(stamp.read_bytes().decode())
+            files = [path.stat() for path in stamp.parent.iterdir() if path.is_file()]
+            if all(file.st_size for file in files if file.st_mode & 0o100):
+                return
+        except (OSError, ValueError):
+            pass
+        with contextlib.suppress(FileNotFoundError):
+            stamp.unlink()
+
     def unpack(self, blob: str, folder: Path) -> None:
+        import tarfile  # not at the top: the agent does without it, and starts sooner
+
         with tarfile.open(str(self.blobs / blob)) as archive:
             for member in archive:
-                content = archive.extractfile(member)
+                content = archive.extractfile(member) if member.isfile() else None
                 parts = Path(member.name).parts
-                if content is None or ".." in parts or parts[0] == "/":
+                if content is None or not parts or ".." in parts or member.name.startswith("/"):
                     raise OSError("the upload holds an unsafe entry, " + member.name)
                 path = folder / member.name
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -57,18 +73,28 @@ class JobFolder:
         self.samples = self.root / "samples.jsonl"
         self.cases = self.root / "cases"
         self.runner_log = self.root / "runner.txt"
+        self.ballast = self.root / "ballast"  # makes room to say that the disk is full
+        self.under_way = self.root / "under-way"
+        self.losses = self.root / "losses"
         self._journal = self.root / "journal.jsonl"
 
     def output(self, step: str, stream: str) -> Path:
         return self.root / "{}.{}.txt".format(step, stream)
 
-    def journal_size(self) -> int:
-        return self._journal.stat().st_size if self._journal.exists() else 0
+    def journal_version(self) -> object:
+        with contextlib.suppress(FileNotFoundError):
+            found = self._journal.stat()
+            return found.st_ino, found.st_size
+        return None
 
     def outcomes(self) -> List[Json]:
-        """The finished steps, in order. A last line that a power cut tore does not count."""
+        """The finished steps, in order. None counts from a line that a power cut tore."""
         data = self._journal.read_bytes() if self._journal.exists() else b""
-        return [json.loads(line.decode()) for line in data.split(b"\n")[:-1]]
+        found = []
+        with contextlib.suppress(ValueError):
+            for line in data.split(b"\n")[:-1]:
+                found.append(json.loads(line.decode()))
+        return found
 
     def reset_journal(self, outcomes: List[Json]) -> None:
         disk.write(self._journal, b"".join(_line(outcome) for outcome in outcomes))
@@ -84,19 +110,24 @@ def _line(outcome: Json) -> bytes:
     return json.dumps(outcome).encode() + b"\n"
 
 
-def try_lock(path: Path) -> Optional[int]:
-    """A descriptor that holds the lock until every process sharing it has ended, or None."""
-    descriptor = os.open(str(path), os.O_RDWR | os.O_CREAT, 0o644)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor
+def try_flock(descriptor: int) -> bool:
+    """The lock lasts until every process that shares the descriptor has ended."""
+    for _ in range(5):  # `is_locked` holds it for an instant
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        except BlockingIOError:
+            time.sleep(0.02)
+    return False
+
+
+def wait_until_unlocked(path: Path) -> None:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
 
 
 def is_locked(path: Path) -> bool:
-    """Whether `try_lock` holds `path`. Shared, so that two who ask do not see each other."""
+    """Whether `try_flock` holds `path`. Shared, so that two who ask do not see each other."""
     try:
         with path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from edgebench.errors import InputError
+from edgebench.errors import InputError, StoreError
 from edgebench.onboard import disk
 from edgebench.store.conditions import Sample, read_samples
 from edgebench.store.job import Job
@@ -74,8 +74,11 @@ class RunFolder:
             raise manifest.import_error()
 
     def job(self) -> Job:
+        """As planned, and then the rounds that the board has added."""
         self.require_sweep()
-        return self._load("job.json", _JOB)
+        job = self._load("job.json", _JOB)
+        outcomes = self._load("steps.json", _OUTCOMES) if job.goal else ()
+        return job.extended(step for outcome in outcomes for step in outcome.added)
 
     def input(self, name: str) -> bytes:
         data = self._bytes(f"inputs/{name}")
@@ -100,21 +103,18 @@ class RunFolder:
         ]
 
     def create(self, run: Run, job: Job, inputs: Mapping[str, bytes]) -> None:
-        for name, data in inputs.items():
-            self._write(self.path / "inputs" / name, data)
-        self._write(self.path / "recipe.json", _RECIPE.dump_json(run.recipe, indent=1))
-        self._write(self.path / "job.json", _JOB.dump_json(job, indent=1))
-        self.save(run, ())
+        with self._drafting() as draft:
+            for name, data in inputs.items():
+                self._write(draft.path / "inputs" / name, data)
+            self._write(draft.path / "recipe.json", _RECIPE.dump_json(run.recipe, indent=1))
+            self._write(draft.path / "job.json", _JOB.dump_json(job, indent=1))
+            draft.save(run, ())
 
     def create_import(self, run: Run, logs: Mapping[str, str]) -> Run:
-        """All of it or nothing: there is no resuming an import."""
-        try:
+        with self._drafting() as draft:
             for name, text in logs.items():
-                self._write(self.path / "logs" / f"{name}.txt", text.encode())
-            return self._save_cases(run)
-        except BaseException:
-            shutil.rmtree(self.path, ignore_errors=True)
-            raise
+                self._write(draft.path / "logs" / f"{name}.txt", text.encode())
+            return draft._save_cases(run)
 
     def imported_log(self, name: str) -> str:
         return self._bytes(f"logs/{name}.txt").decode(errors="replace")
@@ -150,6 +150,8 @@ class RunFolder:
                 alone = False
             except OSError:  # a network file system that cannot lock a folder
                 alone = True
+            for folder in (self.path, self.path / "logs", self.path / "telemetry") * alone:
+                disk.remove_drafts(folder)
             yield alone
         finally:
             os.close(descriptor)
@@ -177,9 +179,26 @@ class RunFolder:
             ) from error
 
     def _write(self, path: Path, data: bytes) -> None:
-        try:
+        with self._storing():
             disk.write(path, data)
+
+    @contextmanager
+    def _storing(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
-            raise InputError(
-                f"Cannot write {path}: {error.strerror}.", "Free some space, or change --results."
+            raise StoreError(
+                f"Cannot write to {self.path.parent}: {error.strerror}.",
+                "Free some space, or change --results.",
             ) from error
+
+    @contextmanager
+    def _drafting(self) -> Iterator["RunFolder"]:
+        """A new run appears whole or not at all, also to another edgebench that lists the store."""
+        draft = RunFolder(disk.draft_beside(self.path))
+        try:
+            yield draft
+            with self._storing():
+                draft.path.rename(self.path)
+        finally:
+            shutil.rmtree(draft.path, ignore_errors=True)

@@ -1,6 +1,7 @@
 """The job: a sweep as the board's runner takes it. It is stored so that a run can be resumed."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, Self
 
 from edgebench.store.base import FileName, Record
 from edgebench.store.builds import BuildSpec
@@ -22,6 +23,19 @@ class Step(Record):
     round: int = 0
 
 
+class Goal(Record):
+    """What the board adds rounds for."""
+
+    precision: float
+    budget_s: float | None  # for all steps but the builds
+    most_launches: int
+    seed: int
+
+    @property
+    def percent(self) -> str:
+        return f"{100 * self.precision:.3g}%"
+
+
 class Job(Record):
     id: FileName
     runner: FileName
@@ -32,6 +46,12 @@ class Job(Record):
     cool_to_c: float | None = None
     cool_timeout_s: int = 0
     found: State = State()  # as the board was when the job was planned
+    goal: Goal | None = None
+
+    def extended(self, added: Iterable[Step]) -> Self:
+        """With the rounds that the board has added for its goal."""
+        steps = tuple(added)
+        return self.model_copy(update={"steps": self.steps + steps}) if steps else self
 
     @property
     def extent(self) -> str:

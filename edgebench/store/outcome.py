@@ -5,6 +5,7 @@ from typing import Literal
 from edgebench.store.base import Counts, FileName, Record, Sha256
 from edgebench.store.builds import BuildFacts
 from edgebench.store.conditions import Observed, Refusal
+from edgebench.store.job import Step
 
 
 class Outcome(Record):
@@ -18,8 +19,11 @@ class Outcome(Record):
     os_error: str | None = None
     exit_code: int | None = None
     signal: str | None = None
-    stopped: Literal["timeout", "flood"] | None = None
+    stopped: Literal["timeout", "flood", "board-down"] | None = None
     cut_short: bool = False  # of a soak that was cancelled or lost its board, and stands
+    losses: int = 0  # how often the board went down while this step's process ran
+    boot: int | None = None  # differs after a restart
+    added: tuple[Step, ...] = ()  # the round that the board decided on after this step
     oom_killed: bool | None = None
     peak_memory_kb: int | None = None
     # Of a build.
@@ -32,5 +36,6 @@ class Outcome(Record):
     program: Literal["probe", "darknet"] | None = None
     counts: Counts | None = None
     pass_ms: float | None = None
+    median_ms: float | None = None  # of a launch's timed passes, in a job with a goal
     refusal: Refusal | None = None
     observed: Observed | None = None

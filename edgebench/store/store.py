@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from edgebench.errors import InputError, suggestion
+from edgebench.onboard import disk
 from edgebench.store.folder import MANIFEST, RunFolder
 from edgebench.store.records import Manifest
 
@@ -50,8 +51,9 @@ class Store:
     def entries(self) -> list[Entry]:
         """Every run, newest first. A damaged one is reported and hides no other."""
         found = []
-        for path in self.root.glob(f"*/{MANIFEST}"):
-            folder = RunFolder(path.parent)
+        paths = {p.parent for name in (MANIFEST, "cases.json") for p in self.root.glob(f"*/{name}")}
+        for path in sorted(path for path in paths if not path.name.startswith(disk.DRAFT)):
+            folder = RunFolder(path)
             try:
                 found.append((folder, folder.manifest()))
             except InputError as error:

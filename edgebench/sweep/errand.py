@@ -2,8 +2,9 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from edgebench.boards import holder
 from edgebench.boards.inventory import Inventory
 from edgebench.boards.link import Link
 from edgebench.boards.trust import Accept
@@ -13,11 +14,13 @@ from edgebench.store.folder import RunFolder
 from edgebench.store.outcome import Outcome
 from edgebench.store.records import Case
 from edgebench.store.store import Store
-from edgebench.sweep import plan, session
+from edgebench.sweep import plan
 from edgebench.sweep.crew import Voice
+from edgebench.sweep.patience import Patience
 from edgebench.sweep.progress import DryRun, Position, Progress, Result
 from edgebench.sweep.request import Request
 from edgebench.sweep.session import Session
+from edgebench.sweep.staging import Manners, Stager
 from edgebench.sweep.target import Target
 
 _FINISHED = ("complete", "failed")
@@ -31,6 +34,7 @@ class Shared:
     progress: Progress
     accept: Accept
     wait: bool
+    command: str = field(default_factory=holder.new_command)
 
 
 class Errand(Progress):
@@ -40,6 +44,7 @@ class Errand(Progress):
         self._shared, self._voice, self._work = shared, voice, work
         self._link: Link | None = None
         self._interrupted = False
+        self._warned = {"generated-weights"}  # that one can wait for the results
         self.result = Result(voice.board, error=StoppedError(voice.board))
 
     @property
@@ -67,29 +72,39 @@ class Errand(Progress):
         self._voice.crew.tell(lambda: self._shared.progress.step_ended(position, outcome, case))
 
     def sweep(self, request: Request, detach: bool) -> None:
-        cache, voice = self._shared.cache, self._voice
         with self._connected() as link:
-            target = Target(link, self._shared.inventory, voice, dry_run=request.dry_run)
-            made = plan.make(request, target, cache)
-            run, job = made.run, made.job
             if request.dry_run:
-                cached = link.call("built", builds=list(job.builds)) if target.facts else []
-                self.result = replace(self.result, dry_run=DryRun(run, job, tuple(cached)))
+                self.result = replace(self.result, dry_run=self._dry_run(request, link))
                 return
-
-            for warning in run.manifest.warnings:
-                if warning.code != "generated-weights":  # that one can wait for the results
-                    voice.warn(warning.message)
-            session.upload(job, link, cache, voice)
-            folder = self._shared.store.folder(job.id)
-            folder.create(run, job, made.inputs)
+            stager = self._stager(link, detach)
+            made = Patience(link)(lambda: self._plan_and_stage(request, link, stager))
+            folder = self._shared.store.folder(made.job.id)
+            folder.create(made.run, made.job, made.inputs)
             self.result = replace(self.result, folder=folder)
-            voice.note(f"Run {job.id}: {job.extent}")
+            self._voice.note(f"Run {made.job.id}: {made.job.extent}")
             with folder.writing():
-                going = Session(folder, link, voice, self)
-                going.start()
-                if not detach:
-                    going.follow()
+                Session(folder, link, stager, self).start(detach)
+
+    def _dry_run(self, request: Request, link: Link) -> DryRun:
+        target = Target(link, self._shared.inventory, self._voice, dry_run=True)
+        made = plan.make(request, target, self._shared.cache)
+        cached = link.call("built", builds=list(made.job.builds)) if target.facts else []
+        if goal := made.job.goal:
+            self._voice.note(f"Rounds are added until each latency is known to {goal.percent}.")
+        return DryRun(made.run, made.job, tuple(cached))
+
+    def _plan_and_stage(self, request: Request, link: Link, stager: Stager) -> plan.Plan:
+        """Planning comes first, so that a mistake shows at once and not after a wait."""
+        while True:
+            target = Target(link, self._shared.inventory, self._voice)
+            made = plan.make(request, target, self._shared.cache)
+            for warning in made.run.manifest.warnings:
+                if warning.code not in self._warned:
+                    self._voice.warn(warning.message)
+            self._warned |= {warning.code for warning in made.run.manifest.warnings}
+            if stager.stage(made.job):
+                return made
+            link.survey_again()
 
     def resume(self, folder: RunFolder) -> None:
         with folder.writing() as alone:
@@ -99,9 +114,7 @@ class Errand(Progress):
                 raise InputError(f"Another edgebench is following {folder.manifest().id}.")
             with self._connected() as link:
                 self.result = replace(self.result, folder=folder)
-                going = Session(folder, link, self._voice, self)
-                going.resume(self._shared.cache)
-                going.follow()
+                Session(folder, link, self._stager(link), self).resume()
 
     def cancel(self, folder: RunFolder) -> None:
         with folder.writing() as alone:
@@ -109,11 +122,15 @@ class Errand(Progress):
                 return
             with self._connected() as link:
                 if alone:
-                    Session(folder, link, self._voice, self).cancel()
+                    Session(folder, link, self._stager(link), self).cancel()
                 else:
                     link.call("cancel", job=folder.manifest().id)
                     self._voice.note("The edgebench that follows this run will store it.")
             self.result = replace(self.result, folder=folder)
+
+    def _stager(self, link: Link, detach: bool = False) -> Stager:
+        shared = self._shared
+        return Stager(link, shared.cache, Manners(shared.command, shared.wait, not detach))
 
     def _has_finished(self, folder: RunFolder) -> bool:
         manifest = folder.manifest()

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from edgebench.errors import BoardError
 from edgebench.store.base import Caution
 from edgebench.store.conditions import State
 from edgebench.store.folder import RunFolder, StepResult
 from edgebench.store.job import Step
 from edgebench.store.outcome import Outcome
 from edgebench.store.records import Case, RunStatus
-from edgebench.sweep import collect
+from edgebench.sweep import collect, remarks
 
 
 def _common(values: Sequence[object]) -> object:
@@ -22,9 +23,7 @@ class Recorder:
         self.run = folder.run()
         self.job = folder.job()
         self._results = {result.outcome.step: result for result in folder.results()}
-        self._assemble(
-            self.run.cases
-        )  # the cases may be a step behind, if the last writer was killed
+        self._assemble(self.run.cases)  # they may be behind, if the last writer was killed
 
     @property
     def outcomes(self) -> tuple[Outcome, ...]:
@@ -39,10 +38,21 @@ class Recorder:
         ids = {spec.id for spec in self.job.cases.values() if step.target in (spec.id, spec.build)}
         return [case for case in self.run.cases if case.id in ids]
 
-    def add(self, step: Step, result: StepResult) -> None:
-        self._folder.save_logs(result)
-        self._results[step.id] = result
-        self._assemble(self.cases_of(step))
+    def add(self, results: Sequence[StepResult]) -> None:
+        """The next steps. Each case is assembled, and each file written, once for them all."""
+        stale: dict[str, Case] = {}
+        for result in results:
+            step = self.next_step
+            if step is None or step.id != result.outcome.step:
+                raise BoardError(
+                    f"The board's record of {self.job.id} does not match the stored one.",
+                    f"Start another run: edgebench sweep --like {self.job.id}",
+                )
+            self._folder.save_logs(result)
+            self._results[step.id] = result
+            self.job = self.job.extended(result.outcome.added)
+            stale |= {case.id: case for case in self.cases_of(step)}
+        self._assemble(list(stale.values()))
         self.run = self._folder.save(self.run, self.outcomes)
 
     def reopen(self) -> None:
@@ -59,7 +69,11 @@ class Recorder:
         self._set_status(status, datetime.now(UTC))
 
     def _assemble(self, stale: Sequence[Case]) -> None:
-        fresh = {case.id: collect.assemble(case, self.job, self._results) for case in stale}
+        job, outcomes = self.job, self.outcomes
+        fresh = {
+            case.id: remarks.on_case(collect.assemble(case, job, self._results), job, outcomes)
+            for case in stale
+        }
         cases = tuple(fresh.get(case.id, case) for case in self.run.cases)
         self.run = self.run.model_copy(update={"cases": cases})
 

@@ -2,12 +2,17 @@
 
 import random
 
-from edgebench.store.job import Job, Step
+from edgebench.errors import InputError
+from edgebench.onboard import rounds
+from edgebench.store.job import Goal, Job, Step
 from edgebench.store.records import Recipe
+
+MOST_LAUNCHES = 1000
+MOST_LAUNCHES_WITHOUT_BUDGET = 100
 
 
 def with_steps(job: Job, recipe: Recipe) -> Job:
-    """Builds first. Then rounds in shuffled order, so that heat falls on all cases alike."""
+    """Builds first, then rounds. With a precision to reach, the board adds further rounds."""
     steps = [
         Step(id=f"build{number}", kind="build", target=key)
         for number, key in enumerate(job.builds, 1)
@@ -15,12 +20,29 @@ def with_steps(job: Job, recipe: Recipe) -> Job:
     cases = list(job.cases.values())
     steps += [Step(id=f"{c.id}-trial", kind="trial", target=c.id) for c in cases if not c.counts]
     steps += [Step(id=f"{c.id}-check", kind="check", target=c.id) for c in cases if c.checks_output]
-    order = random.Random(recipe.seed)
-    for number in range(1, recipe.launches + 1):
-        for case in sorted(cases, key=lambda _: order.random()):
-            steps += [
-                Step(id=f"{case.id}-{kind}{number}", kind=kind, target=case.id, round=number)
-                for kind in ("launch", "layers")
-                if kind == "launch" or case.native_layers
-            ]
-    return job.model_copy(update={"steps": tuple(steps)})
+    order, specs = random.Random(recipe.seed), [case.model_dump() for case in cases]
+    for number in range(1, _planned_rounds(recipe) + 1):
+        steps += map(Step.model_validate, rounds.steps_of_round(number, specs, order))
+    return job.model_copy(update={"steps": tuple(steps), "goal": _goal(recipe)})
+
+
+def _planned_rounds(recipe: Recipe) -> int:
+    """No case stops for its precision before FEWEST_LAUNCHES, but a budget may stop it."""
+    if recipe.precision and not recipe.budget_s:
+        return max(recipe.launches, rounds.FEWEST_LAUNCHES)
+    return recipe.launches
+
+
+def _goal(recipe: Recipe) -> Goal | None:
+    if not recipe.precision:
+        if recipe.budget_s:
+            raise InputError("--budget limits the rounds that --precision adds.", "Give both.")
+        return None
+    if recipe.passes == 0:
+        raise InputError("--precision is that of a latency, and --passes 0 measures none.")
+    return Goal(
+        precision=recipe.precision,
+        budget_s=recipe.budget_s,
+        most_launches=MOST_LAUNCHES if recipe.budget_s else MOST_LAUNCHES_WITHOUT_BUDGET,
+        seed=recipe.seed,
+    )

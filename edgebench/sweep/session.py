@@ -2,195 +2,212 @@
 
 import contextlib
 import time
-from typing import Any
+from collections.abc import Iterator
 
 from edgebench.boards import root
 from edgebench.boards.link import Link, RefusedError
-from edgebench.darknet.cache import Cache
-from edgebench.dialog import Dialog
-from edgebench.errors import BoardError, InputError, UnreachableError
-from edgebench.onboard import disk
-from edgebench.store.conditions import State
+from edgebench.errors import BoardError, StoreError, UnreachableError
+from edgebench.store.base import Record
 from edgebench.store.folder import RunFolder, StepResult
-from edgebench.store.job import Job, Step
 from edgebench.store.outcome import Outcome
-from edgebench.sweep import estimate
+from edgebench.sweep import estimate, firmware
+from edgebench.sweep.patience import Patience
 from edgebench.sweep.progress import Position, Progress
 from edgebench.sweep.recorder import Recorder
 from edgebench.sweep.redact import Redactor
+from edgebench.sweep.staging import Stager
 
-RECONNECT_FOR_S = 300
 _POLL_S = 5
-_LOGS_MB = 10
-_BUILD_MB = 60
-_MAY_CHANGE = {"gpu", "memory_mb", "swap_mb"}  # a launch may name the GPU; memory varies by boot
+# Storing a step costs more as a run grows. Steps are gathered to keep it to this share of a core.
+_SHARE_FOR_STORING = 0.05
+_LONGEST_GATHERING_S = 30
+_MOST_RESTARTS = 5  # in a row, with no step finished
+_SETTLED_AFTER_S = 90  # until then, services are starting, and some set the governor
 
 
-def upload(job: Job, link: Link, cache: Cache, dialog: Dialog) -> None:
-    """Send what the board lacks. Take its lock first, so as not to disturb another's timings."""
-    if job.settings:
-        root.password(link)  # asked for before anything is sent or stored
-    link.claim()
-    built = link.call("built", builds=list(job.builds))
-    blobs = [job.runner]
-    blobs += [b for s in job.builds.values() if s.key not in built for b in (s.source, s.overlay)]
-    blobs += [blob for case in job.cases.values() for blob in case.blobs]
-    paths = [cache.path(blob) for blob in link.call("missing", blobs=sorted(set(blobs)))]
-    if not all(path.is_file() for path in paths):
-        raise InputError(
-            "Files that this run needs are neither on the board nor in the cache any more.",
-            f"Repeat it instead: edgebench sweep --like {job.id}",
-        )
-    megabytes = sum(path.stat().st_size for path in paths) / 1e6
-    needed_mb = megabytes + _LOGS_MB + _BUILD_MB * (len(built) < len(job.builds))
-    if link.facts.free_bytes / 1e6 < needed_mb:
-        raise BoardError(
-            f"{link.board.name} has {link.facts.free_bytes / 1e6:.0f} MB free, and this sweep "
-            f"needs about {needed_mb:.0f}.",
-            f"Free some space, or run: edgebench board clean {link.board.name}",
-        )
-    if paths:
-        dialog.note(f"Uploading {len(paths)} files ({megabytes:.1f} MB) to {link.board.name}")
-    for path in paths:
-        size, sha256 = path.stat().st_size, disk.sha256(path)
-        link.send("put", disk.file_chunks(path), size, blob=path.name, sha256=sha256)
+class _Finished(Record):
+    outcome: Outcome
+    stdout: str
+    stderr: str
+    telemetry: str
+
+
+class _News(Record):
+    """What `Agent.poll` returns."""
+
+    running: bool
+    cancelled: bool
+    steps: tuple[_Finished, ...]
+    more: bool
+    last_words: str
+    unrestored: bool
+    uptime_s: float | None
 
 
 class Session:
     """The caller holds the run's folder for writing."""
 
-    def __init__(self, folder: RunFolder, link: Link, dialog: Dialog, progress: Progress) -> None:
-        self.recorder = Recorder(folder)
-        self._job = self.recorder.job
-        self._link, self._dialog, self._progress = link, dialog, progress
+    def __init__(self, folder: RunFolder, link: Link, stager: Stager, progress: Progress) -> None:
+        self._recorder = Recorder(folder)
+        self._id, self._name = self._recorder.job.id, link.board.name
+        self._link, self._stager, self._progress = link, stager, progress
+        self._patiently = Patience(link)
         self._redact = Redactor(link)
-        self._cached: list[str] = link.call("built", builds=list(self._job.builds))
+        self._gather_s = 0.0
 
-    def start(self) -> None:
-        """Call `upload` first."""
-        outcomes = [outcome.model_dump(mode="json") for outcome in self.recorder.outcomes]
-        job, password = self._job.model_dump(mode="json"), self._link.sudo_password
-        try:
-            self._link.call("start", job=job, outcomes=outcomes, password=password)
-        except RefusedError as error:
-            self.recorder.close()
-            raise BoardError(
-                f"{self._link.board.name} could not start the run: {error.reason}.",
-                f"Once that is mended: edgebench resume {self._job.id}",
-            ) from error
-
-    def resume(self, cache: Cache) -> None:
-        """Collect what is there, and start the runner again if it has stopped short."""
-        running = self._poll(0)["running"]
-        root.restored_facts(self._link)
-        if not running and self.recorder.next_step:
+    def start(self, detach: bool) -> None:
+        """The job has just been staged."""
+        with self._stoppable():
             try:
-                self._check_firmware()
-                upload(self._job, self._link, cache, self._dialog)
-                self.start()
-            except BaseException:
-                self.recorder.close()
-                raise
-        self.recorder.reopen()
+                self._start(anew=True)
+            except UnreachableError:  # whether it started or not, the board will say
+                self._patiently(lambda: self._take_up(anew=True))
+            if not detach:
+                self._follow()
 
-    def follow(self) -> None:
-        """Until the runner stops. Ctrl-C stops it, and keeps what is done."""
-        try:
-            reply = self._wait()
-        except KeyboardInterrupt:
-            self._dialog.note("Stopping the board's work")
-            self.cancel()
-            raise
-        self._close()
-        if self.recorder.next_step and not reply["cancelled"]:
-            said = "".join(self._redact(reply["runner_log"]).strip().splitlines()[-1:])
-            self._dialog.warn(
-                f"The runner on {self._link.board.name} stopped early: "
-                f"{said or 'it was killed, or the board restarted'}."
-            )
+    def resume(self) -> None:
+        """Collect what is there, and start the runner again if it has stopped short."""
+        with self._stoppable():
+            self._patiently(lambda: self._take_up(anew=True))
+            self._recorder.reopen()
+            self._follow()
 
     def cancel(self) -> None:
-        self._link.call("cancel", job=self._job.id)
-        while self._poll(1)["running"]:
+        self._link.call("cancel", job=self._id)
+        while (news := self._collect(1)).running:
             pass
-        self._close()
+        self._close(news)
 
-    def _close(self) -> None:
+    @contextlib.contextmanager
+    def _stoppable(self) -> Iterator[None]:
+        """However it ends, the run is left in a state that every command reads."""
+        resume = f"edgebench resume {self._id}"
+        try:
+            yield
+        except KeyboardInterrupt:
+            self._stop()
+            raise
+        except StoreError as error:
+            remedy = f"The board keeps the results. Free some space, and run: {resume}"
+            raise StoreError(error.cause, remedy) from error
+        except UnreachableError as error:
+            self._recorder.close()
+            remedy = f"Nothing is lost. Once it is back, run: {resume}"
+            raise BoardError(error.cause, remedy) from error
+        except Exception:
+            self._recorder.close()
+            raise
+
+    def _stop(self) -> None:
+        self._link.dialog.note("Stopping the board's work")
+        with contextlib.suppress(KeyboardInterrupt):
+            self._link.pause(0)  # a prompt may have heard of the same Ctrl-C first
+        with contextlib.suppress(UnreachableError):  # the old connection may be dead
+            return self.cancel()
+        try:
+            return self.cancel()
+        except UnreachableError as error:
+            self._recorder.close()
+            raise BoardError(
+                f"{self._name} could not be told to stop. {error.cause}",
+                f"Once it is back, run: edgebench cancel {self._id}",
+            ) from error
+
+    def _start(self, anew: bool) -> None:
+        outcomes = [outcome.model_dump(mode="json") for outcome in self._recorder.outcomes]
+        job, password = self._recorder.job.model_dump(mode="json"), self._link.sudo_password
+        try:
+            self._link.call("start", job=job, outcomes=outcomes, password=password, anew=anew)
+        except RefusedError as error:
+            raise BoardError(
+                f"{self._name} could not start the run: {error.reason}.",
+                f"Once that is mended: edgebench resume {self._id}",
+            ) from error
+
+    def _take_up(self, anew: bool) -> None:
+        """`anew` is at the user's word: it lifts a cancel, and waits only with --wait."""
+        link, job = self._link, self._recorder.job
+        while not (news := self._collect(0)).running and self._recorder.next_step:
+            if news.uptime_s and news.uptime_s < _SETTLED_AFTER_S:
+                link.dialog.note(f"{self._name} has just started; letting it settle")
+                link.pause(_SETTLED_AFTER_S - news.uptime_s)
+            root.restore_leftovers(link)
+            if self._stager.stage(job, insist=not anew):
+                link.survey_again()
+                firmware.check_unchanged(link, job, self._recorder.run.manifest.environment)
+                self._start(anew)
+                return
+
+    def _follow(self) -> None:
+        restarts = 0
+        while True:
+            done, breaks = len(self._recorder.outcomes), self._patiently.breaks
+            news = self._wait()
+            if news.cancelled or not self._recorder.next_step:
+                return self._close(news)
+            restarts = restarts + 1 if len(self._recorder.outcomes) == done else 1
+            # A runner that gave a reason would give it again, unless the board has been away.
+            said = self._redact(news.last_words)
+            if restarts > _MOST_RESTARTS or (said and breaks == self._patiently.breaks):
+                self._close(news)
+                raise BoardError(
+                    f"The runner on {self._name} stopped early: "
+                    f"{said or 'it is killed again and again'}.",
+                    f"What is done is kept. Once that is mended: edgebench resume {self._id}",
+                )
+            self._link.dialog.warn(
+                f"{self._name} restarted, or its runner was killed. Going on from step "
+                f"{len(self._recorder.outcomes) + 1}."
+            )
+            self._link.pause(2 ** (restarts - 1) - 1)  # it may be on its way down
+            self._patiently(lambda: self._take_up(anew=False))
+
+    def _wait(self) -> _News:
+        while True:
+            if self._recorder.next_step:
+                self._progress.step_started(self._position(len(self._recorder.outcomes)))
+            if not (news := self._patiently(lambda: self._collect(_POLL_S))).running:
+                return news
+
+    def _close(self, news: _News) -> None:
         warning = None
         try:
             with contextlib.suppress(BoardError):
-                warning = root.restore_leftovers(self._link)  # if the helper could not
+                if news.unrestored:  # the helper could not
+                    warning = self._patiently(lambda: root.restore_leftovers(self._link))
         finally:
-            self.recorder.close(warning)
+            self._recorder.close(warning)
         with contextlib.suppress(BoardError):  # the run is stored; `board clean` takes leftovers
-            self._link.call("forget", job=self._job.id)
+            self._link.call("forget", job=self._id)
 
-    def _wait(self) -> Any:
-        lost_at = None
+    def _collect(self, wait_s: float) -> _News:
         while True:
-            if self.recorder.next_step:
-                self._progress.step_started(self._position(len(self.recorder.outcomes)))
-            try:
-                reply = self._poll(0 if lost_at else _POLL_S)
-            except UnreachableError as error:
-                if lost_at is None:
-                    lost_at = time.monotonic()
-                    self._dialog.warn(f"{error.cause} The board carries on; reconnecting.")
-                self._pause(error, time.monotonic() - lost_at)
-                continue
-            if lost_at:
-                lost_at = None
-                self._dialog.note(f"Reconnected to {self._link.board.name}")
-            if not reply["running"]:
-                return reply
+            seen = len(self._recorder.outcomes)
+            gather_s = self._gather_s if wait_s else 0
+            reply = self._link.call(
+                "poll", job=self._id, seen=seen, wait_s=wait_s, gather_s=gather_s
+            )
+            news = _News.model_validate(reply)
+            if news.steps:
+                self._record(news.steps)
+            if not news.more:
+                return news
+            wait_s = 0
 
-    def _pause(self, error: UnreachableError, waited_s: float) -> None:
-        if waited_s > RECONNECT_FOR_S:
-            self.recorder.close()
-            raise BoardError(
-                error.cause,
-                f"Nothing is lost. Once it is back, run: edgebench resume {self._job.id}",
-            ) from error
-        self._link.pause(min(10, 0.5 + waited_s))
-
-    def _poll(self, wait_s: float) -> Any:
-        seen = len(self.recorder.outcomes)
-        reply = self._link.call("poll", job=self._job.id, seen=seen, wait_s=wait_s)
-        for step, entry in zip(self._job.steps[seen:], reply["steps"], strict=False):
-            self._record(step, entry)
-        return reply
-
-    def _record(self, step: Step, entry: Any) -> None:
-        outcome = Outcome.model_validate(entry["outcome"])
-        index = len(self.recorder.outcomes)
-        result = StepResult(
-            outcome,
-            self._redact(entry["stdout"]),
-            self._redact(entry["stderr"]),
-            entry["telemetry"],
+    def _record(self, steps: tuple[_Finished, ...]) -> None:
+        began_s, first, redact = time.thread_time(), len(self._recorder.outcomes), self._redact
+        self._recorder.add(
+            [StepResult(s.outcome, redact(s.stdout), redact(s.stderr), s.telemetry) for s in steps]
         )
-        self.recorder.add(step, result)
-        case = self.recorder.cases_of(step)[0]
-        self._progress.step_ended(self._position(index), outcome, case)
+        latest = self._position(first)
+        for index, finished in enumerate(steps, first):
+            position = Position(latest.board, latest.job, index, latest.left)
+            case = self._recorder.cases_of(position.step)[0]
+            self._progress.step_ended(position, finished.outcome, case)
+        cost_s = time.thread_time() - began_s
+        self._gather_s = min(_LONGEST_GATHERING_S, cost_s / _SHARE_FOR_STORING)
 
     def _position(self, index: int) -> Position:
-        left = estimate.time_left(self._job, self.recorder.outcomes, self._cached)
-        return Position(self._link.board.name, self._job, index, left)
-
-    def _check_firmware(self) -> None:
-        then = self.recorder.run.manifest.environment.model_dump(exclude=_MAY_CHANGE)
-        # The state counts as it was found, and not at all where the job sets it anyway.
-        modes = any(setting.power_mode_id is not None for setting in self._job.settings)
-        controlled = {"clocks_locked", "governors"} if self._job.settings else set()
-        controlled |= {"cpu", *State.model_fields} if modes else set()
-        then |= self._job.found.model_dump()
-        then = {key: value for key, value in then.items() if key not in controlled}
-        now = self._link.facts.environment.model_dump()
-        for build in self._job.builds.values():
-            then |= build.compilers
-            now |= self._link.versions(build.compilers)
-        if changes := [f"{k} {then[k]} is now {now[k]}" for k in then if then[k] != now[k]]:
-            raise BoardError(
-                f"{self._link.board.name} has changed since this run began: {'; '.join(changes)}.",
-                f"Put that back, or start another run: edgebench sweep --like {self._job.id}",
-            )
+        job = self._recorder.job
+        left = estimate.time_left(job, self._recorder.outcomes, self._stager.cached_builds)
+        return Position(self._name, job, index, left)

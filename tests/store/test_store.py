@@ -67,7 +67,7 @@ def test_ways_to_name_a_run(lab, add_run):
     assert "starts 2 run ids" in lab.refused("show", "aa")
     assert "Did you mean jp" in lab.refused("show", "jp4")
     assert "no run" in lab.refused("show", "jp@pi")
-    assert "several boards" in lab.refused("resume", "jp")
+    assert lab.run("cancel", "jp").err.count("finished already") == 2
     listed = lab.run("list", "--json").json
     assert [(run["id"], "cases" in run) for run in listed] == [
         (each, False) for each in ("cc4", "bb3", "aa2", "aa1")
@@ -90,7 +90,9 @@ def test_a_damaged_or_newer_run_hides_no_other(lab, add_run):
     (add_run("torn", 2) / "manifest.json").write_text("{")
     add_run("newer", 3, format_version=99)
     (add_run("hollow", 4) / "cases.json").unlink()
+    (add_run("headless", 5) / "manifest.json").unlink()
     listed = lab.run("list", "--json")
+    assert "headless is damaged" in listed.err
     assert [run["id"] for run in listed.json] == ["hollow", "good"]  # from the manifests alone
     assert "torn is damaged" in listed.err
     assert "Upgrade edgebench" in listed.err

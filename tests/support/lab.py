@@ -12,6 +12,7 @@ import tomlkit
 from click.testing import CliRunner
 
 from edgebench.cli import main
+from edgebench.onboard import lock
 from tests.support import sshd, tools
 
 STANDIN = Path(__file__).parent.parent / "standin"
@@ -56,6 +57,7 @@ class Lab:
                 monkeypatch.delenv(name)
         monkeypatch.setenv("HOME", str(self.home))
         monkeypatch.setenv("PATH", tools.PATH)
+        monkeypatch.setenv(lock.VARIABLE, str(root / "local.lock"))  # other tests run beside us
         monkeypatch.chdir(self.cwd)
         if BOARD_PYTHON:
             self.set_board("local")

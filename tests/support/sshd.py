@@ -4,14 +4,13 @@ nss_wrapper gives it a user of its own, `pi`, with this process's user id. So it
 reads nobody's real home folder, and can check a real password.
 """
 
-import contextlib
 import os
 import secrets
 import socket
 import subprocess
-import threading
 from pathlib import Path
 
+from edgebench.onboard import lock
 from tests.support import tools
 
 USER = "pi"
@@ -52,7 +51,11 @@ class Sshd:
         self.password = secrets.token_hex(8) if password else None
         self.port = None
         self._process = None
-        self._options = list(options)
+        # Each server is a machine of its own. sshd heeds only the first SetEnv.
+        self.lock = folder / "machine.lock"
+        variables = [each.removeprefix("SetEnv ") for each in options if each.startswith("SetEnv ")]
+        self._options = [" ".join(["SetEnv", f'"{lock.VARIABLE}={self.lock}"', *variables])]
+        self._options += [each for each in options if not each.startswith("SetEnv ")]
         (folder / "authorized").write_text(public(self.key) + "\n")
         self._write_users(shell)
         self.reflash()
@@ -79,6 +82,14 @@ class Sshd:
             if self._start():
                 return
         raise AssertionError((self.folder / "log").read_text())
+
+    @property
+    def pid(self):
+        return self._process and self._process.pid
+
+    def start(self):
+        """Again, after `stop`."""
+        tools.wait_for(self._start, "the port to come free")
 
     def stop(self):
         if self._process:
@@ -134,39 +145,3 @@ class Sshd:
             lambda: "listening" in log.read_text() or self._process.poll() is not None, "sshd"
         )
         return self._process.poll() is None
-
-
-class Relay:
-    """Passes connections on to a loopback port, and can cut them."""
-
-    def __init__(self, port):
-        self._target = port
-        self._server = socket.create_server(("127.0.0.1", 0))
-        self.port = self._server.getsockname()[1]
-        self._sockets = []
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def cut(self):
-        while self._sockets:
-            with contextlib.suppress(OSError), self._sockets.pop() as each:
-                each.shutdown(socket.SHUT_RDWR)
-
-    def close(self):
-        self._sockets.append(self._server)
-        self.cut()
-
-    def _accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                near = self._server.accept()[0]
-                far = socket.create_connection(("127.0.0.1", self._target))
-                self._sockets += [near, far]
-                for pair in ((near, far), (far, near)):
-                    threading.Thread(target=self._copy, args=pair, daemon=True).start()
-
-    @staticmethod
-    def _copy(source, sink):
-        with contextlib.suppress(OSError):
-            while data := source.recv(65536):
-                sink.sendall(data)
-            sink.shutdown(socket.SHUT_WR)

@@ -9,7 +9,7 @@ import pytest
 from edgebench.onboard.workspace import is_locked
 from tests.support import tools
 from tests.support.gate import Gate, parent
-from tests.support.sshd import Relay
+from tests.support.relay import Relay
 
 
 @pytest.fixture

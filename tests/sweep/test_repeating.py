@@ -15,7 +15,7 @@ ONE = ("--flag", "OPENMP=0", *QUICK)
 
 
 def snapshot(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "lock")
     return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
 
 
@@ -211,7 +211,7 @@ def test_clean_takes_only_our_own_files(lab, standin):
     theirs = lab.write("builds/precious", "kept")
     lab.sweep("--source", standin, *ONE)
     assert lab.run("board", "clean", "local", "--json").json["freed_bytes"] > 0
-    assert [path.name for path in snapshot(lab.cwd / "edgebench-work")] == ["lock"]
+    assert snapshot(lab.cwd / "edgebench-work") == {}
     assert theirs.read_text() == "kept"
 
 

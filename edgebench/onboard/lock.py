@@ -1,0 +1,76 @@
+"""The board's lock. The kernel holds it, so it frees itself when its last holder dies."""
+
+import contextlib
+import json
+import os
+import stat
+from pathlib import Path
+from typing import List, Optional
+
+from .workspace import Json, Workspace, try_flock
+
+VARIABLE = "EDGEBENCH_LOCK_FILE"  # for a machine that is to count as several boards
+_NOTE_BYTES = 4096
+
+
+def machine_file() -> Path:
+    """The same for every user, which $TMPDIR is not."""
+    if os.environ.get(VARIABLE):
+        return Path(os.environ[VARIABLE])
+    open_to_all = os.path.isdir("/run/lock") and os.stat("/run/lock").st_mode & stat.S_IWOTH
+    return Path("/run/lock" if open_to_all else "/tmp", "edgebench.lock")
+
+
+class BoardLock:
+    """Two files: the machine's, and the work folder's, which a container may share without it."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.descriptors: List[int] = []
+
+    def take(self, note: Json) -> Optional[Json]:
+        """Leave `note` for those who ask. If the lock is held, return the holder's."""
+        if not self.descriptors:
+            self._workspace.jobs.mkdir(parents=True, exist_ok=True)
+            own = os.open(str(self._workspace.lock), os.O_RDWR | os.O_CREAT, 0o644)
+            shared = _open_shared(machine_file())
+            self.descriptors = [own] if shared is None else [shared, own]
+            for descriptor in self.descriptors:
+                if not try_flock(descriptor):
+                    holder = _read_note(descriptor)
+                    self.release()
+                    return holder
+        for descriptor in self.descriptors:
+            with contextlib.suppress(OSError):  # on a full disk, `board clean` needs the lock
+                os.ftruncate(descriptor, 0)
+                os.pwrite(descriptor, json.dumps(note).encode() + b"\n", 0)
+        return None
+
+    def release(self) -> None:
+        """Not an unlock: a runner that shares the descriptors goes on holding it."""
+        while self.descriptors:
+            os.close(self.descriptors.pop())
+
+
+def _open_shared(path: Path) -> Optional[int]:
+    """Anyone can make files there, so follow no link. None where the machine has no such place."""
+    with contextlib.suppress(OSError):
+        made = os.open(str(path), os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
+        os.fchmod(made, 0o666)
+        return made
+    for access in (os.O_RDWR, os.O_RDONLY):  # with O_CREAT, Linux refuses another user's file
+        with contextlib.suppress(OSError):
+            descriptor = os.open(str(path), access | os.O_NOFOLLOW | os.O_NONBLOCK)
+            found = os.fstat(descriptor)
+            if stat.S_ISREG(found.st_mode) and found.st_nlink == 1:
+                return descriptor
+            os.close(descriptor)
+    return None
+
+
+def _read_note(descriptor: int) -> Json:
+    with contextlib.suppress(OSError, ValueError):
+        note = json.loads(os.pread(descriptor, _NOTE_BYTES, 0).decode())
+        if isinstance(note, dict):
+            return note
+    return {}
