@@ -61,6 +61,20 @@ def debian_darknet():
     return cache.recall("distro")
 
 
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory):
+    server = Sshd(tmp_path_factory.mktemp("real") / "sshd")
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def real_pi(lab, shared_server, debian_darknet):
+    """The board `pi`, for the distribution's darknet. Its builds last from test to test."""
+    lab.add_board("pi", shared_server)
+    Cache(lab.cache).remember("distro", *debian_darknet)
+
+
 @pytest.fixture
 def new_board(lab, standin, tmp_path):
     """Makes the board `b`, as one of the kinds in tests.support.boards."""

@@ -99,7 +99,7 @@ def _layers(trace: Trace, table: Sequence[Row], drift: Drift, after: range) -> I
     if change_ms / sum(old) / (drift.ratio - 1) < 0.25:  # these passes do not show the drift
         return
     shares = [(b - a) / change_ms for a, b in zip(old, new, strict=True)]
-    moved = [n for n, share in enumerate(shares) if share > max(0.02, 1.5 * old[n] / sum(old))]
+    moved = [n for n, share in enumerate(shares) if share > _standing_out(old[n] / sum(old))]
     if (share := sum(shares[n] for n in moved)) < 0.7:
         return
     kinds = ", ".join(dict.fromkeys(str(table[n].type) for n in moved))
@@ -108,3 +108,9 @@ def _layers(trace: Trace, table: Sequence[Row], drift: Drift, after: range) -> I
     noun = "layers" if moved[1:] else "layer"
     text = f"{min(share, 1):.0%} of the change is in {noun} {listed} ({kinds})"
     yield Companion("layers", text, tuple(moved))
+
+
+def _standing_out(share_of_pass: float) -> float:
+    """The share of the change from which a layer counts: half again its due, or for a layer that
+    is most of the pass, what leaves the others under half of theirs."""
+    return max(0.02, min(1.5 * share_of_pass, (1 + share_of_pass) / 2))

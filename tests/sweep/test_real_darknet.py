@@ -1,14 +1,11 @@
-"""The distribution's darknet, through a real sshd. One board serves all, so builds are shared."""
+"""The distribution's darknet, through a real sshd."""
 
 import re
 
-import pytest
-
-from edgebench.darknet.cache import Cache
 from tests.support.lab import QUICK, by_flag, codes
-from tests.support.sshd import Sshd
+from tests.support.real import on_real_darknet
 
-pytestmark = pytest.mark.xdist_group("real-darknet")
+pytestmark = on_real_darknet
 
 SMALL = """\
 [net]
@@ -35,19 +32,6 @@ DELAY = """\
  {
 +    usleep(30000);
 """
-
-
-@pytest.fixture(scope="module")
-def shared_server(tmp_path_factory):
-    server = Sshd(tmp_path_factory.mktemp("real") / "sshd")
-    yield server
-    server.stop()
-
-
-@pytest.fixture(autouse=True)
-def pi(lab, shared_server, debian_darknet):
-    lab.add_board("pi", shared_server)
-    Cache(lab.cache).remember("distro", *debian_darknet)
 
 
 def test_the_default_sweep(lab):

@@ -1,0 +1,25 @@
+from edgebench.analysis import answers
+from edgebench.store.answers import Detection
+
+
+def box(x, label=0, score=0.9):
+    return Detection(label=label, score=score, x=x, y=0.5, w=0.2, h=0.2)
+
+
+def counts(reference, other):
+    found = answers.match(reference, other)
+    return found.matched, found.missing, found.extra
+
+
+def test_detections_match_by_class_and_overlap_in_any_order():
+    assert counts([box(0.2), box(0.7, label=1)], [box(0.71, label=1), box(0.21)]) == (2, 0, 0)
+    assert counts([box(0.2)], [box(0.2, label=1)]) == (0, 1, 1)
+    assert counts([box(0.2)], [box(0.35)]) == (0, 1, 1)
+    assert counts([box(0.2), box(0.21)], [box(0.2)]) == (1, 1, 0)
+
+
+def test_what_rounding_can_explain_is_not_counted():
+    assert counts([box(0.2, score=0.26)], []) == (0, 0, 0)
+    nearly_suppressed = box(0.277)
+    assert 0.44 < answers.overlap(box(0.2), nearly_suppressed) < 0.45
+    assert counts([box(0.2)], [box(0.2), nearly_suppressed]) == (1, 0, 0)
