@@ -2,15 +2,11 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from edgebench.cli.context import GATE_TRIPPED, Context, json_option
+from edgebench.cli.context import GATE_TRIPPED, json_option
 from edgebench.errors import InputError
-
-if TYPE_CHECKING:
-    from edgebench.analysis.comparison import Comparison
 
 
 @click.command(
@@ -57,16 +53,16 @@ def compare(
 ) -> None:
     """Say what changed between two runs, by how much, in which layers, and why."""
     from edgebench.analysis import findings
-    from edgebench.report import comparisons, document
+    from edgebench.report import comparisons, document, sides
 
     if markdown and as_json:
         raise InputError("Give --json or --markdown, not both.")
-    result = compared(ctx.obj, base, new, _fraction(margin))
+    result = sides.compared(ctx.obj.store, base, new, _fraction(margin))
     if html:
-        from edgebench.places import expand
+        from edgebench.report import saving
         from edgebench.report.site import comparison_page
 
-        save(expand(html), comparison_page.alone(result))
+        saving.write(html, comparison_page.alone(sides.lasting(result)))
         ctx.obj.terminal.note(f"Wrote {html}")
 
     found = findings.find(result)
@@ -80,34 +76,7 @@ def compare(
     ):
         ctx.exit(GATE_TRIPPED)
     if not result.cases:
-        raise _nothing_to_compare([])
-
-
-def compared(context: Context, base: str, new: str, margin: float) -> "Comparison":
-    from edgebench.analysis import comparison
-    from edgebench.report import comparisons
-    from edgebench.store import selection
-
-    (base_name, base_picks), (new_name, new_picks) = selection.split(base), selection.split(new)
-    base_runs, new_runs = (
-        [selection.select(folder.run(), picks) for folder in context.store.find(name)]
-        for name, picks in ((base_name, base_picks), (new_name, new_picks))
-    )
-    free = selection.absent(base_picks, new_runs) + selection.absent(new_picks, base_runs)
-    result = comparison.compare(base_runs, new_runs, margin, free, (base, new))
-    broke = any(each.counterpart for each in result.lost)
-    if not result.cases and not broke:
-        raise _nothing_to_compare(comparisons.reasons(result))
-    return result
-
-
-def save(path: Path, data: bytes) -> None:
-    from edgebench.onboard import disk
-
-    try:
-        disk.write(path, data)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        raise sides.nothing_to_compare([])
 
 
 def _fraction(percent: str) -> float:
@@ -118,10 +87,3 @@ def _fraction(percent: str) -> float:
     if not 0 <= value <= 1000:
         raise InputError(f"--margin {percent!r} is not a percentage.", "Write it like 5 or 2.5%.")
     return value / 100
-
-
-def _nothing_to_compare(reasons: list[str]) -> InputError:
-    return InputError(
-        "There is nothing to compare." + "".join(f"\n  {reason}" for reason in reasons[:12]),
-        "Any one case pairs with any other: pick them, as in RUN:OPENMP=1,size=416.",
-    )

@@ -51,7 +51,6 @@ class Context:
 
     def runs(self, reference: str) -> list[tuple["RunFolder", "Run"]]:
         """Those that `RUN[@BOARD][:KEY=VALUE,...]` means, each with only the cases picked."""
-        from edgebench.store import selection
+        from edgebench.store import references
 
-        name, wanted = selection.split(reference)
-        return [(each, selection.select(each.run(), wanted)) for each in self.store.find(name)]
+        return references.resolve(self.store, reference)

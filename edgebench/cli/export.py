@@ -12,8 +12,6 @@ from edgebench.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from edgebench.report.tables import Runs
-    from edgebench.store.folder import RunFolder
-    from edgebench.store.records import Run
 
 _ACTION = "github-action-benchmark"
 # Each format's other names.
@@ -25,6 +23,8 @@ _FORMATS = {
     "bencher": ("bmf",),
     _ACTION: ("github", "github-action", "gha", "gab"),
 }
+_TABLES = ("cases", "layers", "passes", "telemetry", "stages", "windows", "detections")
+_MEASURES = ("latency", "cold", "demo", "frame", "energy", "memory")
 _BY_SUFFIX = {".csv": "csv", ".json": "json", ".md": "markdown"}
 _TAKEN_BY = {"--table": ("csv", "json", "markdown"), "--measure": ("bencher", _ACTION)}
 
@@ -39,13 +39,13 @@ _TAKEN_BY = {"--table": ("csv", "json", "markdown"), "--measure": ("bencher", _A
 )
 @click.option(
     "--table",
-    type=click.Choice(["cases", "layers", "passes", "telemetry"], case_sensitive=False),
+    type=click.Choice(_TABLES, case_sensitive=False),
     help="What each row is. [default: cases for csv, the whole run for json and markdown]",
 )
 @click.option(
     "--measure",
     "measures",
-    type=click.Choice(["latency", "cold", "demo", "energy", "memory"], case_sensitive=False),
+    type=click.Choice(_MEASURES, case_sensitive=False),
     multiple=True,
     help="What to hand to a tracker. Repeat it for several.",
 )
@@ -66,6 +66,9 @@ def export(
     as_json: bool,
 ) -> None:
     """Export runs as CSV, JSON, Markdown, a trace, or for a benchmark tracker."""
+    from edgebench.report import saving
+    from edgebench.store.references import named
+
     name = _format(asked, as_json, out)
     for option, given in (("--table", table), ("--measure", measures)):
         if given and name not in _TAKEN_BY[option]:
@@ -73,13 +76,13 @@ def export(
                 f"The format {name} takes no {option}.",
                 f"It is for {', '.join(_TAKEN_BY[option])}.",
             )
-    runs = _open(context, references)
+    runs = named(context.store, references)
     data = _render(context, name, table, measures, runs).encode(errors="replace")
     if out is None or str(out) == "-":
         sys.stdout.buffer.write(data)  # UTF-8, whatever the terminal's encoding
         sys.stdout.buffer.flush()
     else:
-        _write(out, data)
+        saving.write(out, data)
         context.terminal.note(f"Wrote {out}")
 
 
@@ -95,19 +98,6 @@ def _format(asked: str | None, as_json: bool, out: Path | None) -> str:
     if as_json and name in ("csv", "markdown"):
         raise InputError(f"Give --json or --format {name}, not both.")
     return name
-
-
-def _open(context: Context, references: tuple[str, ...]) -> "Runs":
-    """A run that is named twice comes once, with the cases of both."""
-    found: dict[str, tuple[RunFolder, Run]] = {}
-    for reference in references:
-        for folder, run in context.runs(reference):
-            if earlier := found.get(run.manifest.id):
-                wanted = {case.id for case in (*earlier[1].cases, *run.cases)}
-                cases = tuple(case for case in folder.run().cases if case.id in wanted)
-                run = run.model_copy(update={"cases": cases})
-            found[run.manifest.id] = folder, run
-    return list(found.values())
 
 
 def _render(
@@ -128,25 +118,3 @@ def _render(
     if name == "perfetto":
         return perfetto.render(runs)
     return (trackers.bencher if name == "bencher" else trackers.action)(runs, measures, warn)
-
-
-def _write(out: Path, data: bytes) -> None:
-    from edgebench.onboard import disk
-    from edgebench.places import expand
-    from edgebench.store.folder import MANIFEST
-
-    try:
-        path = expand(out)
-        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-            path.write_bytes(data)
-            return
-        path = path.resolve()
-        for folder in path.parents[:2]:
-            if (folder / MANIFEST).is_file() and (folder / "cases.json").is_file():
-                raise InputError(
-                    f"{out} is inside the run {folder.name}, and a run is never rewritten.",
-                    "Give --out a place outside it.",
-                )
-        disk.write(path, data)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}.") from error

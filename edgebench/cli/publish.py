@@ -7,18 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from edgebench.cli import compare
 from edgebench.cli.context import Context, json_option
 from edgebench.cli.runs import RUN_HELP
 from edgebench.errors import InputError
 
 if TYPE_CHECKING:
-    from edgebench.analysis.comparison import Comparison
     from edgebench.report.plots import Plot
-    from edgebench.store.folder import RunFolder
-    from edgebench.store.records import Run
-
-    Runs = list[tuple[RunFolder, Run]]
 
 _FORMATS = ("png", "svg", "pdf")
 _NOTE_EVERY = 25
@@ -56,6 +50,7 @@ def plot(
 ) -> None:
     """Draw the plots of runs. Two runs are also compared, and several give a history."""
     from edgebench import notation, places
+    from edgebench.report import saving
     from edgebench.report.plots import files
 
     forms = notation.parse_list(each.lower() for each in formats) or _FORMATS[:1]
@@ -69,7 +64,7 @@ def plot(
             continue
         paths = [places.expand(out) / f"{name}.{form}" for form in forms]
         for path, form in zip(paths, forms, strict=True):
-            compare.save(path, files.render(found.figure, form))
+            saving.write(path, files.render(found.figure, form))
         written.append({"name": name, "title": found.title, "files": list(map(str, paths))})
         if not as_json:
             context.terminal.lines(map(str, paths))
@@ -80,10 +75,11 @@ def plot(
 def _plots(
     context: Context, references: Sequence[str], history: bool
 ) -> Iterator[tuple[str, "Plot"]]:
-    from edgebench.report import plots, privacy
+    from edgebench.report import plots, privacy, sides
     from edgebench.report.plots import captions
+    from edgebench.store.references import every, named
 
-    runs = _named(context, references)
+    runs = named(context.store, references)
     aliases = privacy.board_names(run.manifest.board for _, run in runs)
     manifests = [privacy.public_run(run, aliases).manifest for _, run in runs]
     boards = {manifest.board for manifest in manifests}
@@ -91,11 +87,12 @@ def _plots(
     for (folder, run), slug in zip(runs, plots.slugs(names), strict=True):
         prefix = f"{slug}-" * (len(runs) > 1)
         yield from ((prefix + each.name, each) for each in plots.of_run(run, folder))
-    if found := _comparison(context, references):
+    if found := sides.if_two(context.store, references, context.terminal.note):
         yield from ((each.name, each) for each in plots.of_comparison(found))
     if history:
         wanted = {run.manifest.board for _, run in runs}
-        stored = [each for each in _stored(context) if each[1].manifest.board in wanted]
+        stored = every(context.store, context.terminal.warn)
+        stored = [each for each in stored if each[1].manifest.board in wanted]
         runs = list({run.manifest.id: (folder, run) for folder, run in stored + runs}.values())
     if history or len(runs) > len(boards):
         yield from ((each.name, each) for each in plots.of_history(run for _, run in runs))
@@ -125,10 +122,12 @@ def report(
     from dataclasses import asdict
 
     from edgebench import places
+    from edgebench.report import sides
     from edgebench.report.site import build
     from edgebench.report.text import count
+    from edgebench.store.references import every, named
 
-    runs = _named(context, references) if references else _stored(context)
+    runs = named(context.store, references) or every(context.store, context.terminal.warn)
     if not runs:
         raise InputError(
             f"There are no runs in {context.store.root}.", "Try: edgebench sweep --board local"
@@ -138,48 +137,12 @@ def report(
         if done % _NOTE_EVERY == 0:
             context.terminal.note(f"Made {done} of {total} pages")
 
-    named, out = _comparison(context, references), places.expand(out)
+    pair, out = sides.if_two(context.store, references, context.terminal.note), places.expand(out)
     jobs = jobs or min(os.cpu_count() or 1, 8)
-    built = build.write(out, runs, named, title or build.DEFAULT_TITLE, on_page, jobs)
+    built = build.write(out, runs, pair, title or build.DEFAULT_TITLE, on_page, jobs)
     tally = [count(built.runs, "run"), count(built.comparisons, "comparison")]
     context.terminal.result(
         as_json,
         {"index": str(out / "index.html"), **asdict(built)},
         f"{out / 'index.html'}: {', '.join(tally)}, {count(built.boards, 'board')}",
     )
-
-
-def _named(context: Context, references: Sequence[str]) -> "Runs":
-    """Each run once, with every case that any reference picks."""
-    picked: dict[str, tuple[RunFolder, set[str]]] = {}
-    for reference in references:
-        for folder, run in context.runs(reference):
-            picked.setdefault(run.manifest.id, (folder, set()))[1].update(c.id for c in run.cases)
-    return [
-        (folder, run.model_copy(update={"cases": tuple(c for c in run.cases if c.id in ids)}))
-        for folder, ids in picked.values()
-        for run in [folder.run()]
-    ]
-
-
-def _stored(context: Context) -> "Runs":
-    """A damaged run is reported, and hides no other."""
-    found = {}
-    for folder, manifest in context.store.entries():
-        try:
-            found[manifest.id] = folder, folder.run()
-        except InputError as error:
-            context.terminal.warn(str(error))
-    return list(found.values())
-
-
-def _comparison(context: Context, references: Sequence[str]) -> "Comparison | None":
-    from edgebench.analysis.verdicts import DEFAULT_MARGIN
-
-    if len(set(references)) != 2 or len(references) != 2:
-        return None
-    try:
-        return compare.compared(context, references[0], references[1], DEFAULT_MARGIN)
-    except InputError as error:
-        context.terminal.note(error.cause)
-        return None

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 
 from edgebench.store.records import UNNAMED_BOARD, Origin, Recipe, Run
+from edgebench.store.workloads import Footage
 
 _Option = tuple[str, ...]
 
@@ -12,7 +13,7 @@ def exactly(run: Run, reference: str | None = None) -> str | None:
     """For whoever has the stored run. An import has no plan."""
     if run.recipe_if_swept is None:
         return None
-    return shlex.join(["edgebench", "sweep", "--like", reference or run.manifest.id])
+    return shlex.join(["edgebench", run.manifest.workload, "--like", reference or run.manifest.id])
 
 
 def spelled_out(run: Run) -> str:
@@ -29,6 +30,8 @@ def needs(run: Run) -> list[str]:
         return ["the logs"]
     found = [f"{model.name}.cfg, if the source has none" for model in recipe.models]
     found += [f"the patch {patch.name}" for patch in (*recipe.base_patches, *recipe.patches)]
+    if recipe.image:
+        found.append(f"the picture {recipe.image.name}")
     if flags := " ".join(f"{name}={value}" for name, value in recipe.base_flags.items()):
         found.append(f"the profile {run.manifest.profile}, which gave {flags}")
     return found
@@ -47,7 +50,7 @@ def _source(origin: Origin) -> str:
 
 
 def _of_sweep(run: Run, recipe: Recipe) -> Iterator[_Option]:
-    yield "edgebench", "sweep", "--board", run.manifest.board
+    yield "edgebench", recipe.workload, "--board", run.manifest.board
     yield from (("--source", _source(source.origin)) for source in recipe.sources)
     yield from (("--base-patch", f"{patch.name}.patch") for patch in recipe.base_patches)
     yield from (("--patch", f"{patch.name}.patch") for patch in recipe.patches)
@@ -63,16 +66,39 @@ def _of_sweep(run: Run, recipe: Recipe) -> Iterator[_Option]:
         "--cpus": _listed(controls.cpus) or None,
         "--cool-to": f"{controls.cool_to_c:.0f}" if cools else None,
         "--cool-timeout": controls.cool_timeout_s if cools else None,
-        "--launches": recipe.launches,
-        "--passes": recipe.passes,
-        "--warmup": recipe.warmup,
-        "--timer": None if recipe.timer == "auto" else recipe.timer,
+        "--image": recipe.image and recipe.image.name,
         "--timeout": f"{recipe.timeout_s:.0f}",
         "--seed": recipe.seed or None,
+        **_counts(recipe),
     }
     yield from ((option, str(value)) for option, value in values.items() if value is not None)
     if controls.max_clocks:
         yield ("--max-clocks",)
+    if recipe.footage:
+        yield from _of_footage(recipe.footage)
+
+
+def _counts(recipe: Recipe) -> dict[str, object]:
+    if recipe.duration_s:
+        return {"--duration": f"{recipe.duration_s:.10g}s"}
+    return {
+        "--launches": recipe.launches,
+        "--passes": recipe.passes,
+        "--warmup": recipe.warmup,
+        "--timer": None if recipe.timer == "auto" else recipe.timer,
+        "--precision": recipe.precision and f"{100 * recipe.precision:g}%",
+        "--budget": recipe.budget_s and f"{recipe.budget_s:.10g}s",
+    }
+
+
+def _of_footage(footage: Footage) -> Iterator[_Option]:
+    yield from (("--input", path) for path in footage.paths)
+    for option, values in (("--codec", footage.codecs), ("--input-size", footage.sizes)):
+        if values:
+            yield option, _listed(values)
+    yield "--frames", str(footage.frames)
+    if footage.letterbox is not None:
+        yield ("--letterbox" if footage.letterbox else "--no-letterbox",)
 
 
 def _of_import(run: Run) -> Iterator[_Option]:

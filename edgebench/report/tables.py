@@ -1,18 +1,16 @@
-"""Runs as tidy tables. docs/export.md describes the columns.
-
-As a frame: `pandas.DataFrame(table.rows, columns=table.names).astype(table.dtypes)`.
-"""
+"""Runs as tidy tables. docs/export.md describes the columns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from edgebench.analysis import conditions, pairing
+from edgebench.analysis import answers, conditions, pairing, pipelines, soaks
 from edgebench.analysis.stats import Estimate
 from edgebench.analysis.summary import summarize
 from edgebench.errors import InputError, suggestion
 from edgebench.report import boardtime
+from edgebench.report.answers import class_name
 from edgebench.store.folder import RunFolder
 from edgebench.store.records import Case, Run
 
@@ -105,6 +103,11 @@ _CASES = (
     *_columns("text", "power_basis latency_source layer_timer warnings error_code error_cause"),
     *_columns("text", f"source patch fork compiler power_mode cpus {_FIRMWARE} run_status"),
     *_columns("time", "started_at"),
+    *_columns("text", "workload back_end"),
+    *_columns("boolean", "wrong_output"),
+    *_columns("number", "frame_ms starting_fps sustained_fps p50_ms p95_ms p99_ms"),
+    *_columns("text", "drift"),
+    *_columns("number", "drift_onset_s"),
 )
 
 
@@ -144,9 +147,26 @@ def _cases(_: RunFolder, run: Run) -> Iterator[_Row]:
             **{name: getattr(environment, name) for name in _FIRMWARE.split()},
             "run_status": run.manifest.status,
             "started_at": run.manifest.started_at.astimezone(UTC),
+            "workload": run.manifest.workload,
+            "back_end": case.build.back_end if case.build else None,
+            "wrong_output": answers.is_wrong(case) or (False if case.answer else None),
+            **_of_workload(run, case),
             **_prefixed("flag", case.flags),
             **_prefixed("env", case.env),
         }
+
+
+def _of_workload(run: Run, case: Case) -> _Row:
+    if pipeline := pipelines.summarize(run, case):
+        return {"frame_ms": pipeline.ways[0].frame_ms.value}
+    if case.status != "ok" or not (soak := soaks.summarize(case)):
+        return {}
+    figures = ("starting_fps", "sustained_fps", "p50_ms", "p95_ms", "p99_ms")
+    return {
+        **{name: getattr(soak, name) for name in figures},
+        "drift": soak.drift.shape if soak.drift else "none" if soak.judged else None,
+        "drift_onset_s": soak.drift.onset_s if soak.drift else None,
+    }
 
 
 _LAYERS = (
@@ -248,6 +268,76 @@ def _telemetry(folder: RunFolder, run: Run) -> Iterator[_Row]:
             }
 
 
+_STAGES = (
+    *_KEY,
+    *_columns("text", "feed codec input_size route stage"),
+    *_columns("number", "stage_ms stage_low_ms stage_high_ms share"),
+)
+
+
+def _stages(_: RunFolder, run: Run) -> Iterator[_Row]:
+    for case in run.cases:
+        found = pipelines.summarize(run, case)
+        for way in found.ways if found else ():
+            for stage, ms in way.stages_ms.items():
+                yield {
+                    **_key(run, case),
+                    "feed": way.feed.name,
+                    "codec": way.feed.codec,
+                    "input_size": way.feed.size,
+                    "route": way.route,
+                    "stage": stage,
+                    **_estimate("stage", "ms", ms),
+                    "share": way.share([stage]),
+                }
+
+
+_OF_A_WINDOW = "mean_ms memory_mb temp_c cpu_mhz gpu_mhz power_w board_memory_mb"
+_WINDOWS = (
+    *_KEY,
+    *_columns("integer", "window passes"),
+    *_columns("number", f"ended_s fps {_OF_A_WINDOW}"),
+    *_columns("boolean", "throttled"),
+)
+
+
+def _windows(_: RunFolder, run: Run) -> Iterator[_Row]:
+    for case, trace in ((case, case.trace) for case in run.cases if case.trace):
+        for index, ended_s in enumerate(trace.ends_s):
+            yield {
+                **_key(run, case),
+                "window": index + 1,
+                "passes": trace.passes[index],
+                "ended_s": ended_s,
+                "fps": 1000 / trace.mean_ms[index],
+                **{name: getattr(trace, name)[index] for name in _OF_A_WINDOW.split()},
+                "throttled": trace.throttled[index] or None,  # not every board tells
+            }
+
+
+_DETECTIONS = (
+    *_KEY,
+    *_columns("integer", "class_id"),
+    *_columns("text", "class_name"),
+    *_columns("number", "score x y width height"),
+)
+
+
+def _detections(_: RunFolder, run: Run) -> Iterator[_Row]:
+    for case in run.cases:
+        for box in (case.answer and case.answer.detections) or ():
+            yield {
+                **_key(run, case),
+                "class_id": box.label,
+                "class_name": class_name(run, box.label),
+                "score": box.score,
+                "x": box.x,
+                "y": box.y,
+                "width": box.w,
+                "height": box.h,
+            }
+
+
 @dataclass(frozen=True)
 class _Layout:
     rows: Callable[[RunFolder, Run], Iterator[_Row]]
@@ -260,5 +350,8 @@ _LAYOUTS = {
     "layers": _Layout(_layers, _LAYERS),
     "passes": _Layout(_passes, _PASSES),
     "telemetry": _Layout(_telemetry, _TELEMETRY, "number"),
+    "stages": _Layout(_stages, _STAGES),
+    "windows": _Layout(_windows, _WINDOWS),
+    "detections": _Layout(_detections, _DETECTIONS),
 }
 NAMES = tuple(_LAYOUTS)

@@ -1,18 +1,24 @@
-"""Stored runs that are hard to draw: many layers, many cases, long names, and telemetry."""
+"""Stored runs that are hard to draw: many layers, many cases, long names, every workload."""
 
 import itertools
 import random
 from datetime import UTC, datetime, timedelta
 
+from edgebench.store.answers import Agreement, Answer, Detection, ImageRef, Matching
 from edgebench.store.base import Caution, Problem
+from edgebench.store.builds import Build
 from edgebench.store.conditions import Environment, LaunchConditions, Observed, Sample, State
-from edgebench.store.folder import RunFolder, StepResult
+from edgebench.store.folder import RunFolder, StepResult, input_name
 from edgebench.store.job import Job, Step
 from edgebench.store.outcome import Outcome
 from edgebench.store.records import Launch, Layer, LayerPass, Manifest, Run
+from edgebench.store.workloads import Feed, FeedTimes, Footage, Frames, Trace
+from edgebench.sweep import pictures
 from tests.support import runs
 
 NOISY = Caution(code="noisy", message="The launches vary by 16%. Use more --launches.")
+WRONG = Caution(code="output-differs", message="The output differs from layer 3 on.")
+PICTURE = pictures.encode(pictures.scene(160, 120), ".png")
 BROKEN = Problem(code="build-failed", cause="The compiler stopped.", remedy="See the log.")
 NANO = {"model": "NVIDIA Jetson Nano Developer Kit", "power_mode": "MAXN", "clocks_locked": True}
 JP43 = NANO | {"jetpack": "4.3", "cuda": "10.0.326", "cudnn": "7.6.3.28"}
@@ -81,7 +87,19 @@ def matrix(names, gap=13, **options):
     ]
 
 
-def store(results, label, cases, *, day=0, board="nano", facts=JP43, sensors=False, log="", **more):
+def store(
+    results,
+    label,
+    cases,
+    *,
+    day=0,
+    board="nano",
+    facts=JP43,
+    sensors=False,
+    log="",
+    recipe=None,
+    **more,
+):
     now = datetime(2026, 1, 1, 12, tzinfo=UTC) + timedelta(days=day)
     manifest = Manifest(
         **{"status": "complete", "edgebench_version": "0", "profile": "jetson-nano"} | more,
@@ -93,7 +111,9 @@ def store(results, label, cases, *, day=0, board="nano", facts=JP43, sensors=Fal
         environment=Environment(**facts),
     )
     axes = {n: tuple(dict.fromkeys(c.flags[n] for c in cases)) for n in cases[0].flags}
-    run = Run(manifest=manifest, recipe=runs.RECIPE.model_copy(update={"flags": axes}), cases=cases)
+    recipe = runs.RECIPE.model_copy(update={"flags": axes, **(recipe or {})})
+    manifest = manifest.model_copy(update={"workload": recipe.workload})
+    run = Run(manifest=manifest, recipe=recipe, cases=cases)
     done = list(_launches(cases)) if sensors else []
     done += [
         (
@@ -107,11 +127,123 @@ def store(results, label, cases, *, day=0, board="nano", facts=JP43, sensors=Fal
     specs = {c.id: next(iter(like.values())).model_copy(update={"name": c.name}) for c in cases}
     job = Job(id=manifest.id, runner="r", builds={}, cases=specs, steps=[step for step, _ in done])
     folder = RunFolder(results / manifest.id)
-    folder.create(run, job, {})
+    folder.create(run, job, {recipe.image.file: PICTURE} if recipe.image else {})
     for _, result in done:
         folder.save_logs(result)
     folder.save(run, tuple(result.outcome for _, result in done))
     return folder
+
+
+def soak(results, label, *, step_s=None, windows=240, fields=None, **more):
+    """Twenty minutes at 20 FPS. From `step_s` on, the GPU has half its clock."""
+    draw, ends_s = random.Random(1), [5.0 * (n + 1) for n in range(windows)]
+    slow = [step_s is not None and end_s > step_s for end_s in ends_s]
+    means_ms = [50 * (1 + each) * draw.lognormvariate(0, 0.01) for each in slow]
+    trace = Trace(
+        ends_s=ends_s,
+        passes=[round(5000 / ms) for ms in means_ms],
+        mean_ms=means_ms,
+        memory_mb=[310.0] * windows,
+        temp_c=[85 - 45 * 0.995**end_s for end_s in ends_s],
+        cpu_mhz=[1479] * windows,
+        gpu_mhz=[460 if each else 921 for each in slow],
+        power_w=[None] * windows,
+        board_memory_mb=[None] * windows,
+        throttled=slow,
+        p50_ms=sorted(means_ms)[windows // 2],
+        p95_ms=max(means_ms) * 0.99,
+        p99_ms=max(means_ms),
+        layers_at_s=(),
+        layers_ms=(),
+    )
+    soaked = case(means_ms[-1], "GPU=1", launches=1, trace=trace, **fields or {})
+    return store(results, label, [soaked], recipe={"duration_s": ends_s[-1]}, **more)
+
+
+def pipeline(results, label, decode_ms=120, **more):
+    """Inference takes 50 ms. The second feed decodes in a tenth of the time."""
+    feeds = [
+        Feed(
+            kind="video",
+            frames=9,
+            files={},
+            frame_kb=30,
+            given=not number,
+            id=f"feed{number}",
+            codec=codec,
+            size=size,
+        )
+        for number, (codec, size) in enumerate([("h264", "1920x1080"), ("mjpeg", "640x360")])
+    ]
+    footage = Footage(
+        sha256=None,
+        frames=9,
+        letterbox=None,
+        skipped=(),
+        name="street.mp4",
+        paths=["~/street.mp4"],
+        codecs=["mjpeg"],
+        sizes=["640x360"],
+        feeds=feeds,
+    )
+    made, draw, launches = case(50, "GPU=1"), random.Random(2), []
+    for launch in made.launches:
+        times = [
+            FeedTimes(
+                feed=feed.id,
+                route="opencv",
+                stages_ms={
+                    stage: ms * draw.lognormvariate(0, 0.03) / (1 if feed.given else 10)
+                    for stage, ms in (("decode", decode_ms), ("resize", 9), ("convert", 4))
+                },
+            )
+            for feed in feeds
+        ]
+        frames = Frames(
+            letterbox=False, times=times, boxes_ms=0.4, boxes=2, pixels={}, opencv="4", troubles={}
+        )
+        launches.append(launch.model_copy(update={"frames": frames}))
+    made = made.model_copy(update={"launches": tuple(launches)})
+    return store(results, label, [made], recipe={"footage": footage}, **more)
+
+
+def detector(results, label, names=("cat", "dog"), **more):
+    """Three cases, the fastest of which has the wrong output and misses a box."""
+    boxes = [
+        Detection(label=1, score=0.9, x=0.3, y=0.6, w=0.4, h=0.5),
+        Detection(label=0, score=0.4, x=0.9, y=0.1, w=0.4, h=0.4),
+    ]
+
+    def checked(ms, words, found, distance=None, **fields):
+        answer = Answer(
+            question="0" * 64,
+            fork="AlexeyAB",
+            device="cpu",
+            arithmetic="fp32",
+            trained=True,
+            layers=(),
+            detections=found,
+        )
+        tally = Matching(matched=len(found), missing=len(boxes) - len(found), extra=0)
+        agreement = distance and Agreement(
+            reference="yolo 416x416 GPU=0 CUDNN=0",
+            layer=3,
+            distance=distance,
+            tolerance=1e-3,
+            detections=tally,
+        )
+        build = Build(
+            key="k", source_sha256="a" * 64, back_end="CUDA", options={"c": "-Ofast -I/home/u1/x"}
+        )
+        return case(ms, words, answer=answer, agreement=agreement, build=build, **fields)
+
+    cases = [
+        checked(600, "GPU=0 CUDNN=0", boxes, watts=3),
+        checked(60, "GPU=1 CUDNN=0", boxes, 1e-6, watts=6),
+        checked(20, "GPU=1 CUDNN=1", boxes[:1], 0.5, watts=6, warnings=[WRONG]),
+    ]
+    image = ImageRef(name="pets.jpg", file=input_name(PICTURE, ".png"), class_names=names)
+    return store(results, label, cases, recipe={"image": image}, **more)
 
 
 def _launches(cases):

@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from edgebench.analysis import conditions
+from edgebench.analysis import conditions, pipelines
+from edgebench.analysis.answers import is_wrong
 from edgebench.analysis.stats import Estimate
 from edgebench.analysis.summary import Summary, summarize
 from edgebench.errors import InputError
@@ -24,11 +25,16 @@ def _alone(value: float | None) -> Estimate | None:
     return Estimate(value, None, None) if value else None
 
 
+def _frame_ms(run: Run, summary: Summary) -> Estimate | None:
+    found = pipelines.summarize(run, summary.case)
+    return found.ways[0].frame_ms if found else None
+
+
 @dataclass(frozen=True)
 class _Measure:
     """Smaller is better in all of them: the action takes one direction for a whole file."""
 
-    of: Callable[[Summary], Estimate | None]
+    of: Callable[[Run, Summary], Estimate | None]
     unit: str
     suffix: str  # to the case's name, for the action
     slug: str  # for Bencher
@@ -36,17 +42,18 @@ class _Measure:
 
 
 _MEASURES = {
-    "latency": _Measure(lambda each: each.latency_ms, "ms", "", "latency", 1e6),  # nanoseconds
-    "cold": _Measure(lambda each: _alone(each.cold_ms), "ms", " (cold pass)", "cold-pass-ms"),
+    "latency": _Measure(lambda _, each: each.latency_ms, "ms", "", "latency", 1e6),  # nanoseconds
+    "cold": _Measure(lambda _, each: _alone(each.cold_ms), "ms", " (cold pass)", "cold-pass-ms"),
     "demo": _Measure(
-        lambda each: _alone(each.throughput_fps and 1000 / each.throughput_fps),
+        lambda _, each: _alone(each.throughput_fps and 1000 / each.throughput_fps),
         *("ms", " (demo frame)", "demo-frame-ms"),
     ),
+    "frame": _Measure(_frame_ms, "ms", " (whole frame)", "frame-ms"),
     "energy": _Measure(
-        lambda each: conditions.summarize(each.case).energy_mj, "mJ", " (energy)", "energy-mj"
+        lambda _, each: conditions.summarize(each.case).energy_mj, "mJ", " (energy)", "energy-mj"
     ),
     "memory": _Measure(
-        lambda each: _alone(each.peak_memory_mb), "MB", " (peak memory)", "peak-memory-mb"
+        lambda _, each: _alone(each.peak_memory_mb), "MB", " (peak memory)", "peak-memory-mb"
     ),
 }
 MEASURES = tuple(_MEASURES)
@@ -106,7 +113,9 @@ def _benchmarks(runs: Runs, measures: Collection[str], warn: Warn) -> list[_Benc
             summary = summarize(case)
             # What is hidden may be all that told two cases apart.
             name = _name(run, case.name if case.name == typed.name else f"{case.name} {case.id}")
-            if figures := [(kind, each) for kind in wanted if (each := kind.of(summary))]:
+            if is_wrong(case):
+                warn(f"{name} is left out (its output is wrong).")
+            elif figures := [(kind, each) for kind in wanted if (each := kind.of(run, summary))]:
                 found.append(_Benchmark(name, run, case, figures))
             else:
                 why = f"{case.status}: {case.error.code}" if case.error else "not measured"
@@ -117,7 +126,8 @@ def _benchmarks(runs: Runs, measures: Collection[str], warn: Warn) -> list[_Benc
 
 def _name(run: Run, case: str) -> str:
     """The action puts it between backticks in a table, as it is."""
-    whole = f"{run.manifest.board}/{case}"
+    workload = run.manifest.workload
+    whole = f"{run.manifest.board}/{case}" + f" ({workload})" * (workload != "sweep")
     name = re.sub(r"[`|\n\t]", "?", harmless(whole))
     if name == whole and len(name.encode()) <= _MOST_NAME_BYTES:
         return name

@@ -6,7 +6,7 @@ raises `NoDataError` with the reason why there is nothing to draw. All text is f
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from matplotlib.figure import Figure
@@ -16,11 +16,14 @@ from edgebench.report import privacy
 from edgebench.report.plots import (
     captions,
     changes,
+    detections,
     energy,
     history,
     layers,
     matrix,
+    pipeline,
     ranking,
+    soak,
     theme,
     timeline,
     tracks,
@@ -29,7 +32,8 @@ from edgebench.report.plots.captions import Group
 from edgebench.report.plots.sheet import NoDataError, Page, Sheet
 from edgebench.report.text import count
 from edgebench.store.folder import RunFolder
-from edgebench.store.records import Run
+from edgebench.store.records import Case, Run
+from edgebench.store.workloads import Workload
 
 __all__ = ["Page", "Plot", "of_comparison", "of_history", "of_run", "slugs"]
 
@@ -40,8 +44,11 @@ _OF_A_MODEL: dict[str, Callable[[Group, Page], Sheet]] = {
     "efficiency": layers.against_work,
     "energy": energy.draw,
 }
-_OF_A_RUN: dict[str, Callable[[Run, RunFolder | None, Page], Sheet]] = {
-    "timeline": timeline.draw,
+_AMONG_CASES = ("ranking", "matrix", "energy")
+_OF_A_WORKLOAD: dict[Workload, dict[str, Callable[[Run, Case, Page], Sheet]]] = {
+    "sweep": {},
+    "soak": {"soak": soak.draw},
+    "pipeline": {"stages": pipeline.stages, "feeds": pipeline.feeds},
 }
 _OF_A_COMPARISON: dict[str, Callable[[Comparison, Page], Sheet]] = {
     "ratios": changes.ratios,
@@ -56,6 +63,7 @@ _WIDE = Page()
 
 @dataclass(frozen=True)
 class Plot:
+    kind: str
     name: str  # fit for a file, and unlike the others in its list
     figure: Figure | None
     reason: str | None = None  # why there is no figure
@@ -63,41 +71,54 @@ class Plot:
     part: int | None = None  # which model of `analysis.summary.ranked` it is of, if of one
 
 
-def of_run(run: Run, folder: RunFolder | None = None, page: Page = _WIDE) -> list[Plot]:
-    """The plots of each model and size, then those of the whole run, which need its folder."""
+def of_run(run: Run, folder: RunFolder | None = None, page: Page = _WIDE) -> Iterator[Plot]:
+    """Those of its workload, of each model and size, and of the whole run.
+
+    The picture and the telemetry are in its folder.
+    """
     run = privacy.public_run(run)
-    groups = captions.groups(run)
-    found = [] if groups else [Plot(name, None, "no case is ok") for name in _OF_A_MODEL]
-    for part, suffix in enumerate(_suffixes([group.network for group in groups])):
-        for name, of_model in _OF_A_MODEL.items():
-            found.append(
-                _plot(name + suffix, functools.partial(of_model, groups[part], page), part)
-            )
-    for name, draw in _OF_A_RUN.items():
-        found.append(_plot(name, functools.partial(draw, run, folder, page)))
-    return found
+    workload, groups = run.manifest.workload, captions.groups(run)
+    tried = [case for case in run.cases if case.status != "skipped"]
+    for case, suffix in zip(tried, _suffixes([case.name for case in tried]), strict=True):
+        for kind, of_case in _OF_A_WORKLOAD[workload].items():
+            yield _plot(kind, suffix, functools.partial(of_case, run, case, page))
+    alone = workload != "sweep" and len(tried) < 2
+    kinds = [kind for kind in _OF_A_MODEL if not (alone and kind in _AMONG_CASES)]
+    if not groups:
+        yield from (Plot(kind, kind, None, "no case is ok") for kind in kinds)
+    suffixes = _suffixes([group.network for group in groups])
+    for part, (group, suffix) in enumerate(zip(groups, suffixes, strict=True)):
+        for kind in kinds:
+            yield _plot(kind, suffix, functools.partial(_OF_A_MODEL[kind], group, page), part)
+        if run.recipe_if_swept and run.recipe.image:
+            for number, shown in enumerate(detections.worth_drawing(group) or [None]):
+                draw = functools.partial(detections.draw, run, shown, folder, page)
+                yield _plot("detections", suffix + f"-{number + 1}" * bool(number), draw, part)
+    if workload != "soak":  # whose own plot has the sensors
+        yield _plot("timeline", "", functools.partial(timeline.draw, run, folder, page))
 
 
-def of_comparison(comparison: Comparison, page: Page = _WIDE) -> list[Plot]:
+def of_comparison(comparison: Comparison, page: Page = _WIDE) -> Iterator[Plot]:
     """Every case's ratio, then the layers of the cases that moved most."""
     comparison = privacy.public_comparison(comparison)
-    found = [
-        _plot(name, functools.partial(draw, comparison, page))
-        for name, draw in _OF_A_COMPARISON.items()
-    ]
+    for kind, draw in _OF_A_COMPARISON.items():
+        yield _plot(kind, "", functools.partial(draw, comparison, page))
+    soaked = [case for case in comparison.cases if case.base.trace and case.new.trace]
+    for case, suffix in zip(soaked, _suffixes([case.name for case in soaked]), strict=True):
+        yield _plot("soaks", suffix, functools.partial(soak.both, comparison, case, page))
     layered = changes.by_move([case for case in comparison.cases if case.layers])
     moved = [case for case in layered if case.changed]
     pairs = moved[:_PAIRS_DRAWN] or layered[:1] or comparison.cases[:1]
-    for case, suffix in zip(pairs, _suffixes([case.name for case in pairs]), strict=True):
-        for name, of_pair in _OF_A_PAIR.items():
-            found.append(_plot(name + suffix, functools.partial(of_pair, comparison, case, page)))
+    for number, case in enumerate(pairs):
+        for kind, of_pair in _OF_A_PAIR.items():
+            suffix = f"-{number + 1}" * bool(number)
+            yield _plot(kind, suffix, functools.partial(of_pair, comparison, case, page))
     if more := len(layered[len(pairs) :]):
         reason = f"{count(more, 'other case')} moved less; pick one, as in RUN:OPENMP=1"
-        found.append(Plot("other-layer-changes", None, reason))
-    return found
+        yield Plot("layer-changes", "other-layer-changes", None, reason)
 
 
-def of_history(runs: Iterable[Run], page: Page = _WIDE) -> list[Plot]:
+def of_history(runs: Iterable[Run], page: Page = _WIDE) -> Iterator[Plot]:
     """A plot for each board, model and size among `runs`."""
     ordered = sorted(runs, key=lambda run: run.manifest.started_at)
     names = privacy.board_names(run.manifest.board for run in ordered)
@@ -111,10 +132,10 @@ def of_history(runs: Iterable[Run], page: Page = _WIDE) -> list[Plot]:
         for found in tracks.by_network(own).values()
     ]
     suffixes = _suffixes([name for name, _, _ in parts])
-    return [
-        _plot(f"history{suffix}", functools.partial(history.draw, own, found, page))
-        for suffix, (_, own, found) in zip(suffixes, parts, strict=True)
-    ] or [Plot("history", None, "it takes two timed runs of one board")]
+    for suffix, (_, own, found) in zip(suffixes, parts, strict=True):
+        yield _plot("history", suffix, functools.partial(history.draw, own, found, page))
+    if not parts:
+        yield Plot("history", "history", None, "it takes two timed runs of one board")
 
 
 def slugs(names: Sequence[str]) -> list[str]:
@@ -134,10 +155,10 @@ def _suffixes(names: Sequence[str]) -> list[str]:
     return [""] if len(names) == 1 else [f"-{slug}" for slug in slugs(names)]
 
 
-def _plot(name: str, draw: Callable[[], Sheet], part: int | None = None) -> Plot:
+def _plot(kind: str, suffix: str, draw: Callable[[], Sheet], part: int | None = None) -> Plot:
     try:
         with theme.applied():
             sheet = draw()
     except NoDataError as error:
-        return Plot(name, None, str(error), part=part)
-    return Plot(name, sheet.figure, title=sheet.title, part=part)
+        return Plot(kind, kind + suffix, None, str(error), part=part)
+    return Plot(kind, kind + suffix, sheet.figure, title=sheet.title, part=part)

@@ -115,7 +115,8 @@ def firmware(found: Environment) -> list[str]:
 
 
 def hardware(found: Environment) -> str:
-    return found.model or found.gpu or found.opencl_device or found.cpu or ""
+    parts = ", ".join(filter(None, [found.cpu, found.gpu]))
+    return found.model or parts or found.opencl_device or ""
 
 
 def board(manifest: Manifest) -> str:

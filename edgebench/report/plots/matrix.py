@@ -11,7 +11,7 @@ from edgebench.analysis.answers import is_wrong
 from edgebench.report.plots import captions, lettering
 from edgebench.report.plots.captions import Group
 from edgebench.report.plots.sheet import MARGIN_IN, NoDataError, Page, Sheet, boxes
-from edgebench.report.plots.theme import CAUTION, GRID, MUTED, PAPER, SMALL_PT
+from edgebench.report.plots.theme import CAUTION, GRID, MUTED, ON_DARK, ON_LIGHT, PAPER, SMALL_PT
 from edgebench.report.text import figure
 from edgebench.report.words import times
 from edgebench.store.records import Case
@@ -20,8 +20,6 @@ _MOST_ROWS = 48
 _CELL_IN = 0.62  # the narrowest that holds a figure
 # The scale covers at least this factor, so that noise does not look like an effect.
 _LEAST_RANGE = 2
-# Not the theme's colours: a cell is the same on a dark page, so what is on it must be too.
-_ON_LIGHT, _ON_DARK = "#0b0b0b", "#fefefe"
 _Values = tuple[str, ...]
 
 
@@ -138,7 +136,7 @@ def _cell(axes: Axes, x: int, y: int, group: Group, case: Case) -> None:
     depth = math.log(ms / least_ms) / math.log(max(max(every_ms) / least_ms, _LEAST_RANGE))
     fill = colormaps["Blues"](0.08 + 0.82 * depth)
     boxes(axes, area, facecolors=[fill], edgecolors=PAPER, linewidths=2)
-    colour = _ON_DARK if depth > 0.62 else _ON_LIGHT
+    colour = ON_DARK if depth > 0.62 else ON_LIGHT
     if group.leads(summary):
         inside = [(x + 0.035, x + 0.965, y + 0.08, y + 0.92)]
         boxes(axes, inside, facecolors="none", edgecolors=colour, linewidths=1.4, zorder=2)

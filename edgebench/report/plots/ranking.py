@@ -86,7 +86,6 @@ def _mark(axes: Axes, y: float, summary: Summary, key: Key, dots: bool) -> None:
         boxes(axes, area, facecolors=PAPER, edgecolors=key.colour, linewidths=1)
     else:
         boxes(axes, area, facecolors=key.colour)
-    beneath = [y + rows.HALF_BAR + (0.015 if dots else 0.042)] * len(launches_ms)
-    axes.plot(launches_ms, beneath, "o", color=INK, markersize=3, markeredgewidth=0, alpha=0.6)
+    rows.launches(axes, y + rows.HALF_BAR + (0.015 if dots else 0.042), launches_ms)
     if latency and latency.low and latency.high:
         rows.interval(axes, y, latency.low, latency.high)

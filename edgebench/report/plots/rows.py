@@ -60,6 +60,10 @@ def panel(sheet: Sheet, rows: Sequence[Row], x_label: str) -> tuple[Axes, list[f
     return axes, centres
 
 
+def launches(axes: Axes, y: float, values: Sequence[float]) -> None:
+    axes.plot(values, [y] * len(values), "o", color=INK, markersize=3, markeredgewidth=0, alpha=0.6)
+
+
 def interval(axes: Axes, y: float, low: float, high: float, colour: str = INK) -> None:
     """An end beyond the axis becomes an arrow."""
     left, right = axes.get_xlim()

@@ -44,6 +44,7 @@ class Key:
     colour: str
     marker: str = "s"
     hollow: bool = False
+    alpha: float = 1
 
 
 class _Figure(Figure):
@@ -144,7 +145,9 @@ class Sheet:
             self.figure.text(x_in / width_in, 1 - y_in / height_in, text, **style)
         for x_in, y_in, key in self._keys:
             place = [x_in / width_in], [1 - y_in / height_in]
-            self.figure.add_artist(Line2D(*place, markersize=7, **marks(key)))
+            stroke = {"markeredgewidth": 1.6, "markersize": 9} if key.marker in "_|" else {}
+            style = {"markersize": 7, "alpha": key.alpha, **marks(key), **stroke}
+            self.figure.add_artist(Line2D(*place, **style))
         for axes, (left, right, bottom, top) in self._panels:
             size = (right - left) / width_in, (bottom - top) / height_in
             axes.set_position((left / width_in, 1 - bottom / height_in, *size))

@@ -13,6 +13,9 @@ BLUE, SKY, ORANGE, RED, GREEN, PINK = (
     *("#0072b2", "#56b4e9", "#e69f00"),
     *("#d55e00", "#009e73", "#cc79a7"),
 )
+YELLOW = "#f0e442"
+# For what lies on a fill that stays the same on a dark page.
+ON_LIGHT, ON_DARK = "#0b0b0b", "#fefefe"
 CAUTION = "#9a4a00"  # dark enough for text
 # What takes a colour's place on a dark page. The other hues need no change.
 DARK = {
@@ -46,6 +49,7 @@ def applied(text_as_text: bool = False) -> Iterator[None]:
         "font.family": _fonts(),
         "font.size": TEXT_PT,
         "text.parse_math": False,  # a label may hold a `$`
+        "text.hinting": "no_hinting",  # so that text is as wide as it was measured to be
         "pdf.fonttype": 42,  # journals refuse Type 3
         "svg.fonttype": "none" if text_as_text else "path",
         "svg.hashsalt": "edgebench",  # the same plot gives the same file

@@ -1,23 +1,20 @@
 """Latency with temperature, clocks and power, over the time of a run."""
 
-import math
 import statistics
 from collections.abc import Callable, Sequence
-
-from matplotlib.axes import Axes
 
 from edgebench.analysis.summary import summarize
 from edgebench.report import boardtime
 from edgebench.report.boardtime import Process
 from edgebench.report.plots import captions
-from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, boxes, marks
-from edgebench.report.plots.theme import BLUE, INK, MUTED, RED, SERIES
+from edgebench.report.plots.clock import MOST_POINTS, THROTTLED, Clock, Point
+from edgebench.report.plots.sheet import Key, NoDataError, Page, Sheet, marks
+from edgebench.report.plots.theme import BLUE, MUTED, SERIES
 from edgebench.report.text import count, duration
 from edgebench.store.conditions import Sample
 from edgebench.store.folder import RunFolder
 from edgebench.store.records import Run
 
-_MOST_POINTS = 900
 _SENSORS: dict[str, Callable[[Sample], float | None]] = {
     "hottest zone (\u00b0C)": lambda sample: max(sample.temps_c.values(), default=None),
     "CPU clock, fastest cores (MHz)": lambda sample: max(sample.cpu_mhz.values(), default=None),
@@ -27,8 +24,6 @@ _SENSORS: dict[str, Callable[[Sample], float | None]] = {
         lambda s: s.power_mw / 1000 if s.power_mw and s.power_basis == "rails" else None
     ),
 }
-THROTTLED = Key("throttled", RED)
-Point = tuple[float, float]
 
 
 def draw(run: Run, folder: RunFolder | None, page: Page) -> Sheet:
@@ -55,8 +50,7 @@ def draw(run: Run, folder: RunFolder | None, page: Page) -> Sheet:
     sheet = Sheet(page, title, captions.subject(run), captions.setting(run.manifest))
     clock = Clock(end_s, [(each.started_s, each.ended_s) for each in throttled])
     _latency(sheet, clock, launches)
-    for label, points in readings.items():
-        clock.sensor(sheet, label, points, last=label == list(readings)[-1])
+    clock.sensors(sheet, readings)
     notes = ["Cold and warm-up passes are left out."]
     if processes[-1].restarts:
         notes.append("The board restarted during the run; how long that took is not known.")
@@ -77,44 +71,6 @@ def _title(end_s: float, samples: Sequence[Sample], throttled: int, launches: in
     return title + held * bool(throttled)
 
 
-class Clock:
-    """Panels that share an axis of time."""
-
-    def __init__(self, end_s: float, throttled_s: Sequence[Point]) -> None:
-        units = (("s", 1), ("min", 60), ("h", 3600))
-        self.unit, self.unit_s = next(
-            (each for each in reversed(units) if end_s >= 3 * each[1]), units[0]
-        )
-        self.end_s, self.throttled_s = end_s, throttled_s
-
-    def panel(
-        self, sheet: Sheet, height_in: float, label: str, limits: Point, last: bool = False
-    ) -> Axes:
-        axes = sheet.panel(height_in, label, f"time ({self.unit})" if last else "")
-        axes.set(xlim=(0, self.end_s / self.unit_s), ylim=limits)
-        axes.tick_params(labelbottom=last)
-        spans = [(a / self.unit_s, b / self.unit_s, *limits) for a, b in self.throttled_s]
-        boxes(axes, spans, facecolors=THROTTLED.colour, alpha=0.16)
-        return axes
-
-    def place(self, points: Sequence[Point]) -> tuple[list[float], list[float]]:
-        return [t_s / self.unit_s for t_s, _ in points], [value for _, value in points]
-
-    def sensor(self, sheet: Sheet, label: str, points: Sequence[Point], last: bool) -> None:
-        values = [value for _, value in points]
-        is_heat = "\u00b0" in label  # the one scale whose zero means nothing
-        limits = (min(values) - 3, max(values) + 3) if is_heat else (0, 1.15 * max(values) or 1)
-        axes = self.panel(sheet, 0.85, label, limits, last)
-        axes.plot(*self.place(_extremes(points)), color=INK, linewidth=1)
-
-
-def _extremes(points: Sequence[Point]) -> list[Point]:
-    """Fewer points, with every peak and dip still there."""
-    size = math.ceil(2 * len(points) / _MOST_POINTS)
-    chunks = (points[start : start + size] for start in range(0, len(points), size))
-    return sorted({pick(c, key=lambda point: point[1]) for c in chunks for pick in (min, max)})
-
-
 def _passes(process: Process, every_pass: bool) -> list[Point]:
     timed_ms = process.launch.timed_ms if process.launch else ()
     if every_pass:
@@ -124,7 +80,7 @@ def _passes(process: Process, every_pass: bool) -> list[Point]:
 
 def _latency(sheet: Sheet, clock: Clock, launches: Sequence[Process]) -> None:
     passes = sum(len(each.pass_ends_s) for each in launches)
-    every_pass = passes <= _MOST_POINTS and all(each.pass_ends_s for each in launches)
+    every_pass = passes <= MOST_POINTS and all(each.pass_ends_s for each in launches)
     what = "each timed pass" if every_pass else "each launch"
     cases = {each.case.id: each.case for each in launches}
     points: dict[str, list[Point]] = {case: [] for case in sorted(cases, key=lambda c: (len(c), c))}

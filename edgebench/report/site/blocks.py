@@ -45,6 +45,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Drawing:
+    kind: str
     name: str
     title: str
     wide: Markup

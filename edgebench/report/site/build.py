@@ -16,7 +16,7 @@ import matplotlib
 import edgebench
 from edgebench.analysis.comparison import Comparison
 from edgebench.errors import InputError
-from edgebench.report import comparisons
+from edgebench.report import comparisons, saving
 from edgebench.report.site import comparison_page, html, overviews, run_page
 from edgebench.report.site.ledger import Ledger
 from edgebench.report.site.shelf import Pair, Shelf
@@ -54,6 +54,7 @@ def write(
 ) -> Built:
     """`named` is a comparison to add to those of consecutive runs."""
     try:
+        saving.refuse_inside_a_run(out / "index.html")
         shelf, ledger = Shelf(runs, named), Ledger(out)
         top = {f"assets/{name}": html.asset(name).encode() for name in html.ASSETS}
         top["index.html"] = overviews.index(shelf, title)

@@ -1,12 +1,15 @@
 """Plots as SVG inside a page, where they follow its light or dark and show detail on hover."""
 
+import base64
+import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from PIL import Image
 
 from edgebench.report.plots import Page, Plot, files, theme
 from edgebench.report.plots.sheet import TIP
@@ -14,6 +17,7 @@ from edgebench.report.site.blocks import Drawing
 
 _WIDE, _NARROW = Page(tips=True), Page(4.3, tips=True)
 _SVG, _HREF = "{http://www.w3.org/2000/svg}", "{http://www.w3.org/1999/xlink}href"
+_PNG = re.compile(rb'<image xlink:href="data:image/png;base64,([^"]*)"')
 _THEMED = re.compile("|".join(theme.DARK))
 _FAMILY = re.compile(r"'DejaVu Sans'[^;]*")
 # None is wider than the font that the text was measured in.
@@ -23,17 +27,17 @@ DARK_CSS = "".join(f"--plot-{light[1:]}:{dark};" for light, dark in theme.DARK.i
 
 @dataclass(frozen=True)
 class Drawn:
-    by_part: dict[int | None, list[Drawing]]
+    all: list[Drawing]
+    parts: dict[str, int | None]  # by name, as in `Plot`
     left_out: list[str]
     files: dict[str, bytes]
 
-    @property
-    def all(self) -> list[Drawing]:
-        return [each for part in self.by_part.values() for each in part]
+    def of(self, *kinds: str, part: int | None = None) -> list[Drawing]:
+        return [each for each in self.all if each.kind in kinds and self.parts[each.name] == part]
 
 
-def draw(plots: Callable[[Page], list[Plot]], with_files: bool = True) -> Drawn:
-    found = Drawn({}, [], {})
+def draw(plots: Callable[[Page], Iterable[Plot]], with_files: bool = True) -> Drawn:
+    found = Drawn([], {}, [], {})
     for wide, narrow in zip(plots(_WIDE), plots(_NARROW), strict=True):
         if wide.figure is None:
             found.left_out.append(f"No {wide.name} plot: {wide.reason}.")
@@ -43,14 +47,20 @@ def draw(plots: Callable[[Page], list[Plot]], with_files: bool = True) -> Drawn:
             found.files[href] = _standing_alone(data)
         small = _svg(narrow.figure) if narrow.figure else data
         both = _inline(data, f"{wide.name}-w"), _inline(small, f"{wide.name}-n")
-        found.by_part.setdefault(wide.part, []).append(
-            Drawing(wide.name, wide.title or "", *both, href)
-        )
+        found.all.append(Drawing(wide.kind, wide.name, wide.title or "", *both, href))
+        found.parts[wide.name] = wide.part
     return found
 
 
 def _svg(figure: Figure) -> bytes:
-    return files.render(figure, "svg", text_as_text=True)
+    return _PNG.sub(_as_jpeg, files.render(figure, "svg", text_as_text=True))
+
+
+def _as_jpeg(found: re.Match[bytes]) -> bytes:
+    """A photograph as PNG would be most of a page's weight."""
+    data = io.BytesIO()
+    Image.open(io.BytesIO(base64.b64decode(found[1]))).convert("RGB").save(data, "JPEG", quality=85)
+    return b'<image xlink:href="data:image/jpeg;base64,' + base64.b64encode(data.getvalue()) + b'"'
 
 
 def _parsed(data: bytes) -> ElementTree.Element:
@@ -90,7 +100,7 @@ def _inline(data: bytes, prefix: str) -> Markup:
             fields.clear()
             element.tag, fields["data-tip"] = "g", tip
         for name, start in (("id", ""), ("href", "#"), ("clip-path", "url(#")):
-            if name in fields:
+            if name in fields and fields[name].startswith(start):
                 fields[name] = f"{start}{prefix}-{fields[name].removeprefix(start)}"
         if "style" in fields:
             fields["style"] = _THEMED.sub(_variable, fields["style"])

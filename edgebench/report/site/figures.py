@@ -1,6 +1,6 @@
 """The tables of one model's cases."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from edgebench.analysis import conditions, effects
 from edgebench.analysis.answers import is_wrong
@@ -8,7 +8,7 @@ from edgebench.analysis.stats import Estimate
 from edgebench.analysis.summary import Summary
 from edgebench.report.plots import captions
 from edgebench.report.plots.captions import Group
-from edgebench.report.site.blocks import Block, Cell, Line, Table
+from edgebench.report.site.blocks import Block, Cell, Drawing, Line, Table
 from edgebench.report.text import NOTHING, figure
 from edgebench.report.words import layer_kind, times
 
@@ -56,7 +56,7 @@ def cases(group: Group) -> Table:
     return table.without_empty_columns(NOTHING)
 
 
-def axis_effects(group: Group) -> Iterator[Block]:
+def axis_effects(group: Group, drawn: Sequence[Drawing]) -> Iterator[Block]:
     lines = [
         Line(
             [
@@ -74,14 +74,13 @@ def axis_effects(group: Group) -> Iterator[Block]:
         )
         for each in effects.effects(group.run, [each.case for each in group.summaries])
     ]
-    if lines:
-        table = Table(
-            ["change", "time", "interval", "across the matrix", "verdict"], "<>>><", lines
-        )
-        yield Block("Each axis's effect, all else held", table=table.without_empty_columns(NOTHING))
+    table = Table(["change", "time", "interval", "across the matrix", "verdict"], "<>>><", lines)
+    if lines or drawn:
+        shown = table.without_empty_columns(NOTHING) if lines else None
+        yield Block("Each axis's effect, all else held", drawings=drawn, table=shown)
 
 
-def sensors(group: Group) -> Iterator[Block]:
+def sensors(group: Group, drawn: Sequence[Drawing]) -> Iterator[Block]:
     seen = [(each.case, conditions.summarize(each.case)) for each in group.summaries]
     lines = [
         Line(
@@ -109,7 +108,7 @@ def sensors(group: Group) -> Iterator[Block]:
     if len(table.header) > 1:
         rails = any(found.power_basis == "rails" for _, found in seen)
         asides = ["Power is a sum of rails: this board has no sensor at its input."] * rails
-        yield Block("Power, heat and clocks", table=table, asides=asides)
+        yield Block("Power, heat and clocks", drawings=drawn, table=table, asides=asides)
 
 
 def layers(summary: Summary) -> Iterator[Block]:

@@ -9,8 +9,10 @@ from edgebench.report.exports import spreadsheet
 from edgebench.report.exports.published import as_json
 from edgebench.report.plots import captions
 from edgebench.report.plots.captions import Group
-from edgebench.report.site import blocks, drawings, figures, html
-from edgebench.report.site.blocks import Block, Cell, Document, Drawing, Note
+from edgebench.report.plots.theme import VERDICTS
+from edgebench.report.site import blocks, checks, drawings, figures, html
+from edgebench.report.site.blocks import Block, Cell, Document, Note
+from edgebench.report.site.drawings import Drawn
 from edgebench.report.site.shelf import Entry
 from edgebench.report.text import count, figure, harmless
 from edgebench.store.records import Case, Run
@@ -29,14 +31,15 @@ def files(entry: Entry, boards: Mapping[str, str]) -> dict[str, bytes]:
             data[f"{name}.csv"] = text
     groups = captions.groups(run)
     found = [*_warnings(run), *_problems(run)]
-    models = [_model(group, drawn.by_part.get(n, [])) for n, group in enumerate(groups)]
-    whole = drawn.by_part.get(None)
+    models = [_model(group, drawn, part) for part, group in enumerate(groups)]
+    whole = drawn.of("timeline")
     document = Document(
         captions.run_name(run.manifest),
-        _lead(groups),
+        _lead(groups, drawn),
         [("All runs", "../../index.html"), (run.manifest.board, f"../../{entry.board_page}")],
         _facts(run),
         [
+            *_workload(run, drawn),
             *models,
             *([Block("Over the run", drawings=whole)] if whole else []),
             *found,
@@ -49,10 +52,22 @@ def files(entry: Entry, boards: Mapping[str, str]) -> dict[str, bytes]:
     return {"index.html": html.render(document, "../../"), **drawn.files, **encoded}
 
 
-def _lead(groups: Sequence[Group]) -> str:
+def _lead(groups: Sequence[Group], drawn: Drawn) -> str:
+    if len(own := drawn.of("soak", "stages")) == 1:
+        return f"{own[0].title}."
     if len(groups) == 1:
-        return f"{groups[0].network}: {groups[0].headline}."
+        return f"{groups[0].network}{captions.DOT}{groups[0].headline}."
     return "" if groups else "No case of this run is ok."
+
+
+def _workload(run: Run, drawn: Drawn) -> Iterator[Block]:
+    parts = [blocks.of_section(each, list(VERDICTS)) for each in runs.workload_sections(run)]
+    if parts:
+        yield Block(
+            run.manifest.workload.capitalize(),
+            drawings=drawn.of("soak", "stages", "feeds"),
+            blocks=parts,
+        )
 
 
 def status(run: Run) -> Cell:
@@ -78,17 +93,20 @@ def _facts(run: Run) -> list[tuple[str, Cell | str]]:
     ]
 
 
-def _model(group: Group, drawn: Sequence[Drawing]) -> Block:
+def _model(group: Group, drawn: Drawn, part: int) -> Block:
     bflops = group.summaries[0].bflops
-    of_layers = [each for each in drawn if each.name.startswith(("layers", "efficiency"))]
-    others = [each for each in drawn if each not in of_layers]
+    of_layers = drawn.of("layers", "efficiency", part=part)
     by_case = [block for each in group.summaries for block in figures.layers(each)]
-    parts = [*figures.axis_effects(group), *figures.sensors(group)]
-    parts += [Block(drawings=others[1:])] * bool(others[1:])
-    parts += [Block("Layers", drawings=of_layers, blocks=by_case)] * bool(of_layers or by_case)
+    parts = [
+        *figures.axis_effects(group, drawn.of("matrix", part=part)),
+        *figures.sensors(group, drawn.of("energy", part=part)),
+        *[Block("Layers", drawings=of_layers, blocks=by_case)] * bool(of_layers or by_case),
+        *checks.outputs(group, drawn.of("detections", part=part)),
+        *checks.of_builds(group),
+    ]
     return Block(
         group.network + (f", {figure(bflops)} BFLOPs" if bflops else ""),
-        drawings=others[:1],
+        drawings=drawn.of("ranking", part=part),
         table=figures.cases(group),
         blocks=parts,
     )
