@@ -54,6 +54,14 @@ def parse_duration_s(option: str, text: str) -> float:
     raise InputError(f"{option} {text!r} is not a duration.", "Write it like 90s, 20m or 1h30m.")
 
 
+def parse_fraction(option: str, text: str) -> float:
+    """Of a percentage. A bare number is refused: 0.5 could be half a percent, or a half."""
+    found = re.fullmatch(r"\s*([0-9]{0,3}\.?[0-9]{1,9})\s*%\s*", text)
+    if not found or not 0 < float(found[1]) < 100:
+        raise InputError(f"{option} {text!r} is not a percentage.", "Write it like 2% or 0.5%.")
+    return float(found[1]) / 100
+
+
 def parse_sizes(texts: Iterable[str]) -> tuple[str, ...]:
     sizes = [size_text(*parse_size(part)) for part in parse_list(texts)]
     return tuple(dict.fromkeys(sizes))

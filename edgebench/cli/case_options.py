@@ -1,7 +1,7 @@
 """The options with which sweep, pipeline and soak choose their cases."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -127,11 +127,15 @@ def request(options: dict[str, Any]) -> "Request":
     from edgebench import notation
     from edgebench.sweep.request import Request
 
-    parsed: dict[str, Any] = {
-        "power_modes": notation.parse_list(options["power_modes"]),
-        "cpus": notation.parse_list(options["cpus"]),
-        "sizes": notation.parse_sizes(options["sizes"]),
-        "flags": notation.parse_axes("--flag", options["flags"]),
-        "env": notation.parse_axes("--env", options["env"]),
+    parsers: dict[str, Callable[[Any], Any]] = {
+        **dict.fromkeys(("power_modes", "cpus", "codecs"), notation.parse_list),
+        **dict.fromkeys(("sizes", "input_sizes"), notation.parse_sizes),
+        "flags": partial(notation.parse_axes, "--flag"),
+        "env": partial(notation.parse_axes, "--env"),
+        "precision": partial(notation.parse_fraction, "--precision"),
+        "budget_s": partial(notation.parse_duration_s, "--budget"),
+        "duration_s": partial(notation.parse_duration_s, "--duration"),
     }
-    return Request(**options | parsed)
+    given = {key: value for key, value in options.items() if value is not None}
+    parsed = {key: parse(given[key]) for key, parse in parsers.items() if key in given}
+    return Request(**given | parsed)

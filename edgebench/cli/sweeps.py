@@ -1,13 +1,11 @@
 """sweep, resume and cancel: their options."""
 
-import re
 from typing import Any
 
 import click
 
 from edgebench.cli import case_options
 from edgebench.cli.context import json_option, trust_option
-from edgebench.errors import InputError
 
 wait_option = click.option("--wait", is_flag=True, help="Wait for a board that is busy.")
 board_options = case_options.together(  # where it runs
@@ -64,29 +62,18 @@ def start(
 )
 @click.option(
     "--budget",
+    "budget_s",
     metavar="20m",
     help="The board time, builds aside, within which --precision may add rounds.",
 )
 @run_options
 @click.pass_context
-def sweep(ctx: click.Context, /, precision: str | None, budget: str | None, **options: Any) -> None:
+def sweep(ctx: click.Context, /, **options: Any) -> None:
     """Build darknet over a matrix of flags on a board, time it, and store the run.
 
     The options up to --cpus can be given several times.
     """
-    from edgebench.notation import parse_duration_s
-
-    fraction = None if precision is None else _fraction(precision)
-    budget_s = None if budget is None else parse_duration_s("--budget", budget)
-    start(ctx, precision=fraction, budget_s=budget_s, **options)
-
-
-def _fraction(text: str) -> float:
-    """A bare number is refused: 0.5 could be half a percent, or a half."""
-    found = re.fullmatch(r"\s*([0-9]{0,3}\.?[0-9]{1,9})\s*%\s*", text)
-    if not found or not 0 < float(found[1]) < 100:
-        raise InputError(f"--precision {text!r} is not a percentage.", "Write it like 2% or 0.5%.")
-    return float(found[1]) / 100
+    start(ctx, **options)
 
 
 @click.command()

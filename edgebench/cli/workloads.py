@@ -47,36 +47,25 @@ from edgebench.cli import case_options, sweeps
 @case_options.counts
 @sweeps.run_options
 @click.pass_context
-def pipeline(
-    ctx: click.Context, /, codecs: tuple[str, ...], input_sizes: tuple[str, ...], **options: Any
-) -> None:
+def pipeline(ctx: click.Context, /, **options: Any) -> None:
     """Time each stage of a frame on a board: decode, resize, convert, inference and boxes.
 
     With no --flag, it takes the last case of the board's default matrix.
     """
-    from edgebench import notation
-
-    sweeps.start(
-        ctx,
-        workload="pipeline",
-        codecs=notation.parse_list(codecs),
-        input_sizes=notation.parse_sizes(input_sizes),
-        **options,
-    )
+    sweeps.start(ctx, workload="pipeline", **options)
 
 
 @click.command()
 @sweeps.board_options
-@click.option("--duration", metavar="TIME", help="As in 90s, 20m or 12h. [default: 20m]")
+@click.option(
+    "--duration", "duration_s", metavar="TIME", help="As in 90s, 20m or 12h. [default: 20m]"
+)
 @case_options.cases
 @sweeps.run_options
 @click.pass_context
-def soak(ctx: click.Context, /, duration: str | None, **options: Any) -> None:
+def soak(ctx: click.Context, /, **options: Any) -> None:
     """Keep one process of one case running on a board, and see whether its speed lasts.
 
     With no --flag, it takes the last case of the board's default matrix.
     """
-    from edgebench import notation
-
-    duration_s = None if duration is None else notation.parse_duration_s("--duration", duration)
-    sweeps.start(ctx, workload="soak", duration_s=duration_s, **options)
+    sweeps.start(ctx, workload="soak", **options)
