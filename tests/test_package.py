@@ -28,7 +28,7 @@ def test_imports_follow_the_flow(package):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("edgebench."):
                 used.add(node.module.split(".")[1])
-    assert used & {*FLOW, "cli"} <= {package, *FLOW[package]}
+    assert used & {*FLOW, "cli", "api"} <= {package, *FLOW[package]}
 
 
 def test_the_wheel_sweeps_outside_the_checkout(lab, standin):

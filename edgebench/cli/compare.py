@@ -1,6 +1,5 @@
 """compare."""
 
-import math
 from pathlib import Path
 
 import click
@@ -57,7 +56,7 @@ def compare(
 
     if markdown and as_json:
         raise InputError("Give --json or --markdown, not both.")
-    result = sides.compared(ctx.obj.store, base, new, _fraction(margin))
+    result = sides.compared(ctx.obj.store, base, new, sides.margin(margin))
     if html:
         from edgebench.report import saving
         from edgebench.report.site import comparison_page
@@ -77,13 +76,3 @@ def compare(
         ctx.exit(GATE_TRIPPED)
     if not result.cases:
         raise sides.nothing_to_compare([])
-
-
-def _fraction(percent: str) -> float:
-    try:
-        value = float(percent.removesuffix("%"))
-    except ValueError:
-        value = math.nan
-    if not 0 <= value <= 1000:
-        raise InputError(f"--margin {percent!r} is not a percentage.", "Write it like 5 or 2.5%.")
-    return value / 100

@@ -1,5 +1,6 @@
 """A comparison of two sides that a user has named, and what to call them when it is published."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -13,11 +14,22 @@ from edgebench.store.records import Run
 from edgebench.store.store import Store
 
 
-def compared(store: Store, base: str, new: str, margin: float = DEFAULT_MARGIN) -> Comparison:
+def margin(percent: str | float) -> float:
+    """As a fraction."""
+    try:
+        value = float(str(percent).removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value <= 1000:
+        raise InputError(f"--margin {percent!r} is not a percentage.", "Write it like 5 or 2.5%.")
+    return value / 100
+
+
+def compared(store: Store, base: str, new: str, within: float = DEFAULT_MARGIN) -> Comparison:
     base_runs, new_runs = ([run for _, run in references.resolve(store, r)] for r in (base, new))
     (_, base_picks), (_, new_picks) = selection.split(base), selection.split(new)
     free = selection.absent(base_picks, new_runs) + selection.absent(new_picks, base_runs)
-    result = comparison.compare(base_runs, new_runs, margin, free, (base, new))
+    result = comparison.compare(base_runs, new_runs, within, free, (base, new))
     broke = any(each.counterpart for each in result.lost)
     if not result.cases and not broke:
         raise nothing_to_compare(comparisons.reasons(result))

@@ -51,20 +51,24 @@ class Table:
 
 def build(name: str, runs: Runs) -> Table:
     """The fixed columns are the same for any runs. Those of flags and sensors follow them."""
-    if name not in _LAYOUTS:
-        raise InputError(
-            f"There is no table {name!r}.",
-            f"{suggestion(name, NAMES)}The tables: {', '.join(NAMES)}.",
-        )
+    require(name, NAMES)
     layout = _LAYOUTS[name]
     rows = [row for folder, run in runs for row in layout.rows(folder, run)]
     others = {key for row in rows for key in row} - {column.name for column in layout.columns}
-    columns = (*layout.columns, *(Column(key, layout.others) for key in sorted(others)))
-    cells = ((row.get(column.name) for column in columns) for row in rows)
-    return Table(columns, [tuple(None if cell == "" else cell for cell in row) for row in cells])
+    every = (*layout.columns, *(Column(key, layout.others) for key in sorted(others)))
+    cells = ((row.get(column.name) for column in every) for row in rows)
+    return Table(every, [tuple(None if cell == "" else cell for cell in row) for row in cells])
 
 
-def _columns(kind: Kind, names: str) -> tuple[Column, ...]:
+def require(name: str, names: Sequence[str]) -> None:
+    if name not in names:
+        raise InputError(
+            f"There is no table {name!r}.",
+            f"{suggestion(name, names)}The tables: {', '.join(names)}.",
+        )
+
+
+def columns(kind: Kind, names: str) -> tuple[Column, ...]:
     return tuple(Column(name, kind) for name in names.split())
 
 
@@ -77,7 +81,7 @@ def _estimate(name: str, unit: str, found: Estimate | None) -> _Row:
     return dict(zip(names, (found.value, found.low, found.high), strict=True)) if found else {}
 
 
-_KEY = _columns("text", "run label board case model size status")
+_KEY = columns("text", "run label board case model size status")
 _FIRMWARE = "jetpack l4t cuda cudnn gpu os kernel"
 
 
@@ -96,18 +100,18 @@ def _key(run: Run, case: Case) -> _Row:
 
 _CASES = (
     *_KEY,
-    *_columns("number", "latency_ms latency_low_ms latency_high_ms cold_ms fps throughput_fps"),
-    *_columns("integer", "launches"),
-    *_columns("number", "bflops peak_memory_mb power_w energy_mj energy_low_mj energy_high_mj"),
-    *_columns("number", "peak_temp_c cpu_mhz gpu_mhz gpu_load_pct layer_coverage"),
-    *_columns("text", "power_basis latency_source layer_timer warnings error_code error_cause"),
-    *_columns("text", f"source patch fork compiler power_mode cpus {_FIRMWARE} run_status"),
-    *_columns("time", "started_at"),
-    *_columns("text", "workload back_end"),
-    *_columns("boolean", "wrong_output"),
-    *_columns("number", "frame_ms starting_fps sustained_fps p50_ms p95_ms p99_ms"),
-    *_columns("text", "drift"),
-    *_columns("number", "drift_onset_s"),
+    *columns("number", "latency_ms latency_low_ms latency_high_ms cold_ms fps throughput_fps"),
+    *columns("integer", "launches"),
+    *columns("number", "bflops peak_memory_mb power_w energy_mj energy_low_mj energy_high_mj"),
+    *columns("number", "peak_temp_c cpu_mhz gpu_mhz gpu_load_pct layer_coverage"),
+    *columns("text", "power_basis latency_source layer_timer warnings error_code error_cause"),
+    *columns("text", f"source patch fork compiler power_mode cpus {_FIRMWARE} run_status"),
+    *columns("time", "started_at"),
+    *columns("text", "workload back_end"),
+    *columns("boolean", "wrong_output"),
+    *columns("number", "frame_ms starting_fps sustained_fps p50_ms p95_ms p99_ms"),
+    *columns("text", "drift"),
+    *columns("number", "drift_onset_s"),
 )
 
 
@@ -171,11 +175,11 @@ def _of_workload(run: Run, case: Case) -> _Row:
 
 _LAYERS = (
     *_KEY,
-    *_columns("integer", "layer"),
-    *_columns("text", "type activation"),
-    *_columns("integer", "kernel stride output_width output_height output_channels"),
-    *_columns("number", "bflops ms share gflop_per_s host_cpu_ms"),
-    *_columns("text", "basis layer_timer"),
+    *columns("integer", "layer"),
+    *columns("text", "type activation"),
+    *columns("integer", "kernel stride output_width output_height output_channels"),
+    *columns("number", "bflops ms share gflop_per_s host_cpu_ms"),
+    *columns("text", "basis layer_timer"),
 )
 
 
@@ -207,9 +211,9 @@ def _layers(_: RunFolder, run: Run) -> Iterator[_Row]:
 
 _PASSES = (
     *_KEY,
-    *_columns("integer", "launch pass"),
-    *_columns("text", "kind"),
-    *_columns("number", "ms ended_s"),
+    *columns("integer", "launch pass"),
+    *columns("text", "kind"),
+    *columns("number", "ms ended_s"),
 )
 
 
@@ -234,13 +238,13 @@ def _passes(folder: RunFolder, run: Run) -> Iterator[_Row]:
 
 _TELEMETRY = (
     *_KEY,
-    *_columns("text", "step"),
-    *_columns("integer", "launch"),
-    *_columns("boolean", "running"),
-    *_columns("number", "t_s temp_c gpu_mhz gpu_load_pct memory_used_mb power_mw"),
-    *_columns("text", "power_basis throttling"),
-    *_columns("boolean", "under_voltage"),
-    *_columns("text", "telemetry_source"),
+    *columns("text", "step"),
+    *columns("integer", "launch"),
+    *columns("boolean", "running"),
+    *columns("number", "t_s temp_c gpu_mhz gpu_load_pct memory_used_mb power_mw"),
+    *columns("text", "power_basis throttling"),
+    *columns("boolean", "under_voltage"),
+    *columns("text", "telemetry_source"),
 )
 
 
@@ -270,8 +274,8 @@ def _telemetry(folder: RunFolder, run: Run) -> Iterator[_Row]:
 
 _STAGES = (
     *_KEY,
-    *_columns("text", "feed codec input_size route stage"),
-    *_columns("number", "stage_ms stage_low_ms stage_high_ms share"),
+    *columns("text", "feed codec input_size route stage"),
+    *columns("number", "stage_ms stage_low_ms stage_high_ms share"),
 )
 
 
@@ -295,9 +299,9 @@ def _stages(_: RunFolder, run: Run) -> Iterator[_Row]:
 _OF_A_WINDOW = "mean_ms memory_mb temp_c cpu_mhz gpu_mhz power_w board_memory_mb"
 _WINDOWS = (
     *_KEY,
-    *_columns("integer", "window passes"),
-    *_columns("number", f"ended_s fps {_OF_A_WINDOW}"),
-    *_columns("boolean", "throttled"),
+    *columns("integer", "window passes"),
+    *columns("number", f"ended_s fps {_OF_A_WINDOW}"),
+    *columns("boolean", "throttled"),
 )
 
 
@@ -317,9 +321,9 @@ def _windows(_: RunFolder, run: Run) -> Iterator[_Row]:
 
 _DETECTIONS = (
     *_KEY,
-    *_columns("integer", "class_id"),
-    *_columns("text", "class_name"),
-    *_columns("number", "score x y width height"),
+    *columns("integer", "class_id"),
+    *columns("text", "class_name"),
+    *columns("number", "score x y width height"),
 )
 
 

@@ -1,0 +1,8 @@
+"""The Python API. Its public names are those of the package `edgebench`."""
+
+from edgebench.api.comparison import Comparison
+from edgebench.api.figures import Figures
+from edgebench.api.run import Run
+from edgebench.api.store import Store, open_store
+
+__all__ = ["Comparison", "Figures", "Run", "Store", "open_store"]

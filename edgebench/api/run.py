@@ -1,0 +1,71 @@
+"""One stored run."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas
+
+from edgebench.api import frames
+from edgebench.api.figures import Figures
+from edgebench.api.frames import TableName
+from edgebench.cli.runs import DEFAULT_LAYERS
+from edgebench.report import payloads, plots, runs, tables
+from edgebench.report.text import harmless
+from edgebench.store import records
+from edgebench.store.folder import RunFolder
+
+
+class Run:
+    """A sweep, a pipeline, a soak or an import, as it was when it was read. Get one from a Store.
+
+    `print(run)` prints what `edgebench show` does.
+    """
+
+    def __init__(self, folder: RunFolder, record: records.Run, picks: str = "") -> None:
+        self._folder, self._record, self._picks = folder, record, picks
+
+    @property
+    def id(self) -> str:
+        return self._record.manifest.id
+
+    @property
+    def label(self) -> str | None:
+        return self._record.manifest.label
+
+    @property
+    def board(self) -> str:
+        return self._record.manifest.board
+
+    @property
+    def status(self) -> records.RunStatus:
+        return self._record.manifest.status
+
+    @property
+    def path(self) -> Path:
+        """Its folder."""
+        return self._folder.path
+
+    def frame(self, table: TableName = "cases") -> pandas.DataFrame:
+        """A tidy table, with the columns of `edgebench export`."""
+        return frames.frame(tables.build(table, [(self._folder, self._record)]))
+
+    def figures(self) -> Figures:
+        """Its plots, drawn anew."""
+        return Figures(plots.of_run(self._record, self._folder))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `edgebench show --json` prints."""
+        return dict(json.loads(json.dumps(payloads.of_run(self._record))))
+
+    def __str__(self) -> str:
+        return harmless("\n".join(runs.show(self._record, DEFAULT_LAYERS, layers_of_all=False)))
+
+    def __repr__(self) -> str:
+        label = f" {self.label!r}" if self.label else ""
+        return f"<Run {self.id}{self._picks}{label}: {self.status}>"
+
+
+def reference(run: "str | Run") -> str:
+    """How the command line would name it. By its folder, since it may be of another store."""
+    return f"{run.path}{run._picks}" if isinstance(run, Run) else run
