@@ -79,6 +79,7 @@ _HIDDEN_KEYS = (
     (re.compile(r"(?i)(?:\w+_)?host(?:name)?").fullmatch, ADDRESS),
 )
 _NAMED_VALUE = re.compile(r"\b([A-Z][A-Z0-9_]{3,60})=(\S+)")
+_NAMED_CHANGE = re.compile(r"\b([A-Z][A-Z0-9_]{3,60}) ([^,\n]{1,200}?) -> (\S+?)(?=[,.]?(?:\s|$))")
 _HOST_LIKE = re.compile(rf".*[@:].*|{_QUAD}|(?:[\w-]+\.)+[A-Za-z]{{2,}}")
 
 
@@ -172,7 +173,9 @@ class _Scrubber:
         if isinstance(value, str):
             return _hidden(key, value) or self._text(value, bool(_VERSION_KEY.search(key)))
         if isinstance(value, dict):
-            return {self.value(k, ""): self.value(v, str(k)) for k, v in value.items()}
+            # In an effect, `from` and `to` are values of its axis.
+            keys = dict.fromkeys(("from", "to"), value["axis"]) if "axis" in value else {}
+            return {self.value(k, ""): self.value(v, str(keys.get(k, k))) for k, v in value.items()}
         if isinstance(value, list | tuple):
             items = [each if type(each) is float else self.value(each, key) for each in value]
             return items if isinstance(value, list) else tuple(items)
@@ -180,6 +183,7 @@ class _Scrubber:
 
     def _text(self, text: str, is_version: bool) -> str:
         text = self._known.sub(lambda found: self._names[found[0]], text)
+        text = _NAMED_CHANGE.sub(_hidden_change, text) if " -> " in text else text
         if not _CLUE.search(text):
             return text
         for pattern, replacement in _RULES:
@@ -193,6 +197,12 @@ def _hidden(key: str, value: str) -> str | None:
     if len(value) < 2:
         return None
     return next((mask for matches, mask in _HIDDEN_KEYS if matches(key)), None)
+
+
+def _hidden_change(found: re.Match[str]) -> str:
+    key, *values = found.groups()
+    old, new = (value if value == "unset" else _hidden(key, value) or value for value in values)
+    return f"{key} {old} -> {new}"
 
 
 def _unless_version(found: re.Match[str]) -> str:

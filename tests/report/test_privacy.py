@@ -2,6 +2,7 @@ import pytest
 
 from edgebench.report.privacy import board_names, public, public_run
 from edgebench.store.folder import RunFolder
+from tests.support import showcase
 from tests.support.tools import PROJECT
 
 
@@ -23,6 +24,10 @@ from tests.support.tools import PROJECT
         ("C:\\Users\\u 1\\darknet", "~\\darknet"),
         ("~u1/darknet and /media/u1/ssd", "~/darknet and /media/$USER/ssd"),
         ("net API_TOKEN=abc USER=u1 A=1", "net API_TOKEN=[secret] USER=$USER A=1"),
+        (
+            "Of CUDNN 0 -> 1, API_TOKEN a b -> unset, DB_HOST one -> two.",
+            "Of CUDNN 0 -> 1, API_TOKEN [secret] -> unset, DB_HOST [address] -> [address].",
+        ),
         ("Serial\t\t: 10000000a1b2c3d4", "Serial\t\t: [serial]"),
         ("serial number 1422019082257", "serial number [serial]"),
         ("GPU-5ba0d7f1-11aa-22bb-33cc-0123456789ab", "[serial]"),
@@ -71,3 +76,14 @@ def test_a_value_keeps_its_shape_and_its_boards_stay_apart():
 def test_a_run_with_nothing_to_hide_is_unchanged():
     run = RunFolder(PROJECT / "tests/data/format1/run").run()
     assert public_run(run) == run
+
+
+def test_a_secret_that_is_an_axis_is_in_no_export(lab):
+    cases = [
+        showcase.case(ms, name=f"yolo 416x416 API_TOKEN={word}", env={"API_TOKEN": word})
+        for ms, word in ((50, "hunter2"), (90, "hunter3"))
+    ]
+    showcase.store(lab.results, "a", cases)
+    assert "API_TOKEN hunter2 -> hunter3" in lab.run("show", "a").out
+    for form in ("csv", "json", "markdown", "perfetto", "bencher", "github-action-benchmark"):
+        assert "hunter" not in lab.run("export", "a", "--format", form).out, form
