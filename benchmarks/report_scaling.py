@@ -19,9 +19,7 @@ BOARDS = 4
 
 def add_run(results: Path, number: int, of: int) -> None:
     cases = [showcase.case(ms, f"GPU={gpu}", seed=number) for gpu, ms in ((1, 50), (0, 650))]
-    for n, case in enumerate(cases):
-        launches = tuple(each.model_copy(update={"layer_passes": ()}) for each in case.launches)
-        cases[n] = case.model_copy(update={"launches": launches})
+    cases = list(map(showcase.without_layers, cases))
     facts = showcase.JP43 if number < of / 2 else showcase.JP44
     showcase.store(results, None, cases, day=number, board=f"b{number % BOARDS}", facts=facts)
 

@@ -74,6 +74,11 @@ def case(ms, words="", *, layers=24, slow=1, launches=5, noise=0.02, watts=None,
     return runs.case(flags=flags, **values | fields)
 
 
+def without_layers(made):
+    launches = tuple(each.model_copy(update={"layer_passes": ()}) for each in made.launches)
+    return made.model_copy(update={"launches": launches})
+
+
 def matrix(names, gap=13, **options):
     """Every combination of switches. The first is worth a factor of `gap`."""
     return [

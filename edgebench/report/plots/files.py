@@ -5,6 +5,7 @@ import io
 from matplotlib.figure import Figure
 
 from edgebench.report.plots import theme
+from edgebench.report.text import harmless
 
 _UNDATED: dict[str, dict[str, None]] = {
     "png": {"Software": None},
@@ -15,6 +16,8 @@ _UNDATED: dict[str, dict[str, None]] = {
 
 def render(figure: Figure, form: str, dpi: int = 200, text_as_text: bool = False) -> bytes:
     data = io.BytesIO()
+    # In an SVG, a browser would show the title over every other detail.
+    title = {"Title": harmless(str(figure.get_label()))} if form != "svg" else {}
     with theme.applied(text_as_text):
-        figure.savefig(data, format=form, dpi=dpi, metadata=_UNDATED[form])
+        figure.savefig(data, format=form, dpi=dpi, metadata={**_UNDATED[form], **title})
     return data.getvalue()

@@ -1,0 +1,223 @@
+"""The report, in headless Chromium."""
+
+import contextlib
+import functools
+import http.server
+import json
+import threading
+from urllib.parse import urldefrag
+from xml.etree import ElementTree
+
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from edgebench.cli import main
+from tests.support import browser, showcase
+from tests.support.showcase import JP44, case, store
+
+pytestmark = pytest.mark.xdist_group("browser")  # one site and one browser serve them all
+
+MARKUP = "</title></pre></script><img id=injected src=x onerror=\"document.title='run'\">'&amp;"
+SECRETS = ("192.168.7.21", "/home/u1", "u1@", "1422019082257", "hunter2")
+LOG = f"{MARKUP}\nssh u1@192.168.7.21\n/home/u1/darknet: Serial Number: 1422019082257\n"
+OLD, NEW, PETS = (f"runs/2026010{n + 1}-120000-board-1-000{n}/index.html" for n in range(3))
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    root = tmp_path_factory.mktemp("published")
+    results, out = root / "results", root / "www" / "lab" / "darknet runs"
+    board = {"board": "192.168.7.21"}
+    env = {"env": {"API_TOKEN": "hunter2", "LD_LIBRARY_PATH": "/home/u1/lib"}}
+    store(results, "jp43", showcase.matrix(["GPU", "CUDNN", "OPENMP"], **env), **board)
+    cases = [
+        *showcase.matrix(["GPU", "CUDNN", "OPENMP"], slow=2, **env)[:-1],
+        case(1, "GPU=1 CUDNN=1 OPENMP=1", status="failed", **env),
+    ]
+    store(results, MARKUP, cases, day=1, facts=JP44, log=LOG, sensors=True, **board)
+    showcase.detector(results, "pets", names=("cat", MARKUP), day=2, facts=JP44, **board)
+    showcase.soak(results, "hot", step_s=400, day=3)
+    showcase.pipeline(results, "frames", day=4)
+    for args in (
+        ("report", "--out", out, "--title", MARKUP, "--jobs", 1),
+        ("compare", "jp43", MARKUP, "--html", root / "alone" / "one.html"),
+    ):
+        done = CliRunner().invoke(main, list(map(str, ("--results", results, *args))))
+        assert done.exit_code == 0, done.output
+    return out
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with sync_playwright() as playwright, contextlib.closing(browser.launch(playwright)) as found:
+        yield found
+
+
+@pytest.fixture
+def tab(chromium):
+    """Any word on its console fails the test."""
+    with contextlib.closing(chromium.new_context()) as context:
+        page, said = context.new_page(), []
+        page.requested = []
+        page.on("console", lambda message: said.append(message.text))
+        page.on("pageerror", said.append)
+        page.on("requestfailed", lambda request: said.append(request.url))
+        page.on("request", lambda request: page.requested.append(request.url))
+        yield page
+    assert said == []
+
+
+@pytest.fixture
+def served(site):
+    """The site's address, under a sub-path of a server."""
+
+    class Quiet(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    handler = functools.partial(Quiet, directory=site.parent.parent)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/lab/darknet%20runs/"
+        server.shutdown()
+
+
+def visit(tab, site, page):
+    tab.goto((site / page).as_uri())
+
+
+def pages(site):
+    return sorted(str(path.relative_to(site)) for path in site.rglob("*.html"))
+
+
+def column(table, number):
+    cells = table.locator(f"tbody tr:visible td:nth-child({number})").all_inner_texts()
+    return [text.splitlines()[0] for text in cells]
+
+
+@pytest.mark.parametrize("way", ["file", "sub-path"])
+def test_every_link_leads_to_a_file_and_nothing_else_is_asked_for(tab, site, request, way):
+    root = f"{site.as_uri()}/" if way == "file" else request.getfixturevalue("served")
+    linked, waiting = {f"{root}index.html"}, [f"{root}index.html"]
+    while waiting:
+        tab.goto(waiting.pop())
+        assert tab.locator("#tip").count() == 1  # the script ran
+        assert tab.evaluate("getComputedStyle(document.body).maxWidth") != "none"
+        links = tab.eval_on_selector_all("a[href]", "all => all.map(a => a.href)")
+        found = {urldefrag(link).url for link in links} - linked
+        linked |= found
+        waiting += [link for link in found if link.endswith(".html")]
+    there = {path for path in site.rglob("[!.]*") if path.is_file()}
+    asked = {url for url in tab.requested if not url.startswith("data:")}
+    assert linked | asked == {f"{root}{path.relative_to(site)}" for path in there}
+    assert len(pages(site)) == 10  # the index, five runs, two boards and two comparisons
+
+
+def test_markup_stays_text(tab, site):
+    for page in pages(site):
+        visit(tab, site, page)
+        assert (tab.locator("#injected, img").count(), tab.locator("script").count()) == (0, 1)
+    visit(tab, site, NEW)
+    assert (tab.inner_text("h1"), tab.title()) == (MARKUP, f"{MARKUP} \u00b7 edgebench")
+    assert tab.locator("details pre").text_content().startswith(f"{MARKUP}\n")
+    assert "<img id=injected" in tab.locator("[data-name=ranking] .wide").text_content()
+    for path in site.rglob("*.svg"):
+        tags = {each.tag.rpartition("}")[2] for each in ElementTree.parse(path).iter()}
+        assert not tags & {"script", "img", "a"}
+
+
+def test_nothing_private_is_published(site):
+    stored = "".join(
+        path.read_text(errors="replace") for path in site.parents[2].glob("results/*/**/*.*")
+    )
+    assert all(secret in stored for secret in SECRETS)
+    for path in [*site.rglob("*"), site.parents[2] / "alone/one.html"]:
+        text = f"{path.relative_to(site.parents[2])} {path.read_text() if path.is_file() else ''}"
+        assert [word for word in (*SECRETS, str(site.parents[2])) if word in text] == [], path
+
+
+def test_tables_sort_and_filter(tab, site):
+    visit(tab, site, OLD)
+    table = tab.locator("table").first
+    ranked = column(table, 2)
+    assert ranked == sorted(ranked, key=float) != sorted(ranked)  # as text they would differ
+    table.get_by_role("button", name="case").click()
+    assert column(table, 1) == sorted(column(table, 1))
+    assert column(table, 2) != ranked
+    for wanted in (ranked, ranked[::-1]):
+        table.get_by_role("button", name="latency ms").press("Enter")
+        assert column(table, 2) == wanted
+    tab.get_by_role("searchbox").first.fill("openmp=1 GPU=0")
+    assert sorted(column(table, 1)) == [f"GPU=0 CUDNN={n} OPENMP=1" for n in (0, 1)]
+    expect(tab.locator("output").first).to_have_text("2 of 8")
+    tab.get_by_role("searchbox").first.fill("")
+    assert len(column(table, 1)) == 8
+
+
+def test_a_layer_shows_its_detail_on_hover(tab, site):
+    visit(tab, site, OLD)
+    expect(tab.locator("#tip")).to_be_hidden()
+    tab.locator("[data-name=layers] .wide [data-tip]").nth(4).hover()
+    expect(tab.locator("#tip")).to_contain_text("Layer 4: maxpool 2x2/1")
+    expect(tab.locator("#tip")).to_be_in_viewport(ratio=1)
+
+
+def test_the_best_is_never_a_wrong_output_and_its_boxes_are_drawn(tab, site):
+    visit(tab, site, "index.html")
+    assert column(tab.locator("table").first, 3)[0] == "GPU=1 CUDNN=0"
+    visit(tab, site, PETS)
+    assert column(tab.locator("table").first, 4)[::2] == ["1.00x", "wrong output"]
+    check = tab.locator("section:has(> h3:text('Output check'))")
+    assert column(check.locator("table"), 2)[:2] == ["agrees", "the reference"]
+    assert "1 matched, 1 missing, 0 extra" in check.inner_text()
+    assert check.locator("figure .wide image").count() == 2
+    assert "CUDA" in tab.locator("section:has(> h3:text('Builds'))").inner_text()
+
+
+def test_plots_and_data_download(tab, site, served):
+    def saved(control):
+        with tab.expect_download() as download:
+            control.click()
+        return download.value.path()
+
+    tab.goto(served + PETS)
+    figure = tab.locator("[data-name=detections]")
+    assert ElementTree.parse(saved(figure.get_by_text("SVG"))).getroot().tag.endswith("svg")
+    with Image.open(saved(figure.get_by_text("PNG"))) as image:
+        assert image.width > 1600
+        assert image.convert("RGB").getpixel((1200, 1000)) != (255, 255, 255)  # the picture
+    assert json.loads(saved(tab.get_by_text("run.json")).read_text())["label"] == "pets"
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_every_page_fits_a_phone_and_follows_its_scheme(tab, site, scheme):
+    tab.set_viewport_size({"width": 360, "height": 740})
+    tab.emulate_media(color_scheme=scheme)
+    red = "([at, of]) => +getComputedStyle(document.querySelector(at))[of].match(/\\d+/)[0]"
+    for page in pages(site):
+        visit(tab, site, page)
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 360, page
+        assert (tab.evaluate(red, ["body", "backgroundColor"]) < 128) == (scheme == "dark")
+        if figures := tab.locator("figure").count():
+            shown = [tab.locator(f"figure .{name}:visible").count() for name in ("wide", "narrow")]
+            assert shown == [0, figures]
+            title = "figure .narrow svg > g > g:not(:has(g)) > text"
+            assert (tab.evaluate(red, [title, "fill"]) > 128) == (scheme == "dark")
+
+
+def test_a_comparison_stands_alone(tab, site):
+    file = site.parents[2] / "alone/one.html"
+    assert list(file.parent.iterdir()) == [file]
+    tab.goto(file.as_uri())
+    assert tab.requested == [file.as_uri()]
+    assert tab.inner_text("h1") == f"jp43 \u2192 {MARKUP}"
+    assert (tab.locator("#injected").count(), tab.locator("[data-name=waterfall]").count()) == (
+        0,
+        1,
+    )
+    assert tab.locator("th button").count() > 5
+    with tab.expect_download() as download:
+        tab.get_by_text("comparison.json").click()
+    assert json.loads(download.value.path().read_text())["regressed"] is True

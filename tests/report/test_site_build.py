@@ -1,0 +1,133 @@
+"""Which pages a report has, which it draws again, and which files it leaves alone."""
+
+import csv
+import html
+import io
+import re
+import shlex
+import shutil
+
+import pytest
+
+from edgebench.report import plots
+from edgebench.report.site import build
+from tests.support import showcase
+from tests.support.showcase import JP44, case, store
+
+
+def add(lab, label, ms=50, **more):
+    """A run with one plot, which keeps these tests quick."""
+    return store(lab.results, label, [showcase.without_layers(case(ms, "GPU=1"))], **more)
+
+
+def report(lab, *args):
+    return lab.run("report", *args, "--out", "site", "--json").json
+
+
+def files(lab):
+    paths = (path for path in (lab.cwd / "site").rglob("*") if path.is_file())
+    return {str(path.relative_to(lab.cwd / "site")): path.stat().st_mtime_ns for path in paths}
+
+
+def test_an_unchanged_runs_plots_are_not_drawn_again(lab, monkeypatch):
+    drawn, of_run = [], plots.of_run
+
+    def counted(run, *args):
+        drawn.append(run.manifest.label)
+        return of_run(run, *args)
+
+    monkeypatch.setattr(plots, "of_run", counted)
+    first = add(lab, "a")
+    assert report(lab)["drawn"] == 2  # the run and the board
+    before, drawn[:] = files(lab), []
+    assert (report(lab)["drawn"], drawn) == (0, [])
+    assert {name for name, at in files(lab).items() if at != before[name]} <= {".edgebench-report"}
+
+    add(lab, "b", day=1)
+    assert (report(lab)["drawn"], set(drawn)) == (3, {"b"})  # and their comparison, and the board
+    (lab.cwd / "site/runs" / first.path.name / "ranking.svg").unlink()
+    assert (report(lab)["drawn"], drawn[-1]) == (1, "a")
+    shutil.rmtree(first.path)
+    add(lab, "a", ms=70)  # as when it is resumed
+    assert report(lab)["drawn"] == 3
+    monkeypatch.setattr(build, "_code", lambda: "a later release")
+    assert report(lab)["drawn"] == 4
+
+
+def test_it_deletes_and_overwrites_only_its_own_files(lab):
+    gone, _ = add(lab, "a"), add(lab, "b", board="pi")
+    ours = [lab.write(f"site/{name}", "mine") for name in ("CNAME", f"runs/{gone.path.name}/x")]
+    report(lab)
+    shutil.rmtree(gone.path)
+    report(lab)
+    assert [name for name in files(lab) if "nano" in name] == [f"runs/{gone.path.name}/x"]
+    assert [path.read_text() for path in ours] == ["mine", "mine"]
+    index = lab.write("site/index.html", "edited")
+    assert "has been changed" in lab.refused("report", "--out", "site")
+    lab.write("docs/index.html", "mine")
+    assert "was not made by a report" in lab.refused("report", "--out", "docs")
+    assert (index.read_text(), len(list((lab.cwd / "docs").iterdir()))) == ("edited", 1)
+
+
+def test_runs_are_compared_with_the_last_of_their_kind_or_as_named(lab):
+    add(lab, "a")
+    store(lab.results, "dead", [case(1, "GPU=1", status="failed")], day=1, status="failed")
+    showcase.soak(lab.results, "soak", day=2, step_s=60, windows=40)
+    add(lab, "b", ms=70, day=3, facts=JP44)
+    add(lab, "other", day=4, board="pi")
+    assert report(lab)["comparisons"] == 2
+    index = (lab.cwd / "site/index.html").read_text()
+    assert set(re.findall(r">(\w+) \u2192 (\w+)<", index)) == {("a", "dead"), ("a", "b")}
+    found = report(lab, "b", "other")
+    assert (found["runs"], found["comparisons"], found["boards"]) == (2, 1, 2)
+
+
+def test_a_soak_does_not_displace_the_best_of_a_sweep(lab):
+    add(lab, "swept")
+    showcase.soak(lab.results, "soaked", day=1, windows=40)
+    report(lab)
+    best = (lab.cwd / "site/index.html").read_text().partition("<h2>Boards")[0]
+    assert (">swept<" in best, ">soaked<" in best) == (True, False)
+
+
+def test_a_damaged_run_hides_no_other(lab):
+    assert "no runs" in lab.refused("report", "--out", "site")
+    (add(lab, "a").path / "cases.json").write_text("{")
+    good = add(lab, "b", day=1)
+    done = lab.run("report", "--out", "site", "--json")
+    assert (done.json["runs"], "damaged" in done.err) == (1, True)
+    assert "never rewritten" in lab.refused("report", "--out", good.path)
+
+
+def test_several_processes_make_the_same_site(lab, monkeypatch):
+    monkeypatch.setattr(build, "_PAGES_WORTH_A_PROCESS", 1)
+    add(lab, "a")
+    sites = []
+    for jobs in (1, 2):
+        lab.run("report", "--out", f"site{jobs}", "--jobs", jobs)
+        sites.append((lab.cwd / f"site{jobs}/.edgebench-report").read_text())  # every file's hash
+    assert sites[0] == sites[1]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("sweep", "--launches", "2", "--passes", "1", "--precision", "50%", "--env", r"A=x\,y,$z"),
+        ("soak", "--duration", "10m"),
+    ],
+    ids=["sweep", "soak"],
+)
+def test_the_commands_on_a_real_runs_page_repeat_it(lab, standin, options):
+    where = "--board", "local", "--source", standin, "--flag", "OPENMP=0"
+    run = lab.run(*options, *where, "--json").json
+    report(lab)
+    folder = lab.cwd / "site/runs" / run["id"]
+    commands = re.findall(r"<pre>(edgebench [^<]*)</pre>", (folder / "index.html").read_text())
+    assert len(commands) == 2
+    for command in commands:
+        words = shlex.split(html.unescape(command).replace("\\\n", ""))
+        assert lab.run(*words[1:], "--dry-run", "--json").json["recipe"] == run["recipe"]
+    rows = csv.DictReader(io.StringIO((folder / "cases.csv").read_text()))
+    assert {row["workload"] for row in rows} == {options[0]}
+    assert (folder / "soak.svg").exists() == (options[0] == "soak")
+    assert not any(str(lab.home) in path.read_text() for path in folder.iterdir())
