@@ -2,8 +2,9 @@ BIN = .venv/bin
 
 .PHONY: demo test bench lint setup setup-test wheel
 
-demo: setup  ## Sweep this machine.
+demo: setup  ## Sweep this machine, and write a report.
 	$(BIN)/edgebench sweep --board local --source distro --model yolov3-tiny --flag OPENMP=0,1 --label demo
+	$(BIN)/edgebench report --out site
 
 test: lint  ## Run every check.
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
