@@ -3,8 +3,8 @@
 Correlation cannot be estimated first and a change tested second: a change looks like correlation,
 and correlation like a change. So two sets of accounts of the series compete, each with noise of
 every kind, and it has drifted when those with a change are far likelier than those without.
-Two plainer tests catch changes that fit no account. benchmarks/drift_simulation.py measures the
-false alarms of all three together.
+Three plainer tests catch changes that fit no account. benchmarks/drift_simulation.py measures the
+false alarms of all four together.
 
 All of it works on logs, as noise in timings is a factor.
 """
@@ -24,6 +24,7 @@ Shape = Literal["step", "trend"]
 FEWEST = 12
 BURST = 5  # windows: a level that lasts no longer may be interference
 MOST_BLOCKS = 48  # a longer series is judged by the means of blocks of windows
+MANY = 400  # windows
 RESOLUTION = 1e-4  # no timing is steadier than this, and a perfect fit would divide by zero
 # The most noise, as a standard deviation, that a slowly wandering but steady series has. With no
 # such bound, a short series could pass off any change as wander.
@@ -97,7 +98,10 @@ def find(values: Sequence[float], margin: float = 0.05) -> Drift | None:
         raise ValueError("drift can be judged only in values that are finite and above zero")
     if len(series) < FEWEST:
         return None
-    logs = _without_spikes(np.log(series))
+    return _change(_without_spikes(np.log(series)), margin) or _early_step(series, margin)
+
+
+def _change(logs: Floats, margin: float) -> Drift | None:
     tests = ((_log_odds, LOG_ODDS), (_order, ORDER), (_quarters_ratio, QUARTERS_RATIO))
     if not any(
         measure(logs) > np.interp(len(logs), list(bars), list(bars.values()))
@@ -107,6 +111,17 @@ def find(values: Sequence[float], margin: float = 0.05) -> Drift | None:
         return None
     drift = _describe(logs)
     return drift if max(drift.ratio, 1 / drift.ratio) > 1 + margin else None
+
+
+def _early_step(series: Floats, margin: float) -> Drift | None:
+    """In a soak of hours, a board heats up within the first windows, which pass for a spike.
+
+    In a steady series, the first window is rarely the fastest of several hundred by the margin.
+    """
+    later, bar = series[len(series) // 20 :], series[0] * (1 + margin)
+    if len(series) < MANY or later.min() <= bar:
+        return None
+    return Drift("step", int(np.argmax(series > bar)), float(np.median(later) / series[0]))
 
 
 def _without_spikes(logs: Floats) -> Floats:

@@ -2,8 +2,7 @@
 
 import bisect
 import itertools
-import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -19,7 +18,6 @@ from edgebench.store.workloads import Trace
 _START_S = 30
 _START_SHARE = 0.1
 _SUSTAINED_SHARE = 0.25
-_MANY_WINDOWS = 400
 _LEAST_GROWTH_MB = 1
 
 
@@ -86,22 +84,7 @@ def summarize(case: Case) -> Soak | None:
 
 @lru_cache(maxsize=8)
 def find_drift(means_ms: tuple[float, ...]) -> Drift | None:
-    return drift.find(means_ms, DEFAULT_MARGIN) or _early_drop(means_ms)
-
-
-def _early_drop(means_ms: Sequence[float]) -> Drift | None:
-    """In a soak of hours, a board heats up within the first windows, which pass for a spike.
-
-    In a steady series, the first window is the fastest of several hundred only that rarely.
-    """
-    if len(means_ms) < _MANY_WINDOWS:
-        return None
-    later_ms = means_ms[len(means_ms) // 20 :]
-    fastest_ms = min(later_ms)
-    if means_ms[0] * (1 + DEFAULT_MARGIN) > fastest_ms:
-        return None
-    onset = next(n for n, ms in enumerate(means_ms) if ms > means_ms[0] * (1 + DEFAULT_MARGIN))
-    return Drift("step", onset, statistics.median(later_ms) / means_ms[0])
+    return drift.find(means_ms, DEFAULT_MARGIN)
 
 
 def sustained_windows(trace: Trace) -> range:

@@ -19,8 +19,7 @@ INSTALL = {
     "nvcc": "sudo apt install nvidia-jetpack  # on a Jetson",
     "cudnn.h": "sudo apt install nvidia-jetpack  # on a Jetson",
     "CL/cl.h": "sudo apt install ocl-icd-opencl-dev",
-    "nnpack.h": "sudo apt install libnnpack-dev libpthreadpool-dev  # or, where there is no such "
-    "package, build NNPACK from its source and install it in /usr/local",
+    "nnpack.h": "build the NNPACK that the tree's README names, and put it in /usr/local",
     "cmake": "sudo apt install cmake  # or, where that is older than 3.24: sudo pip3 install cmake",
     _OPENCV: "sudo apt install libopencv-dev",
 }

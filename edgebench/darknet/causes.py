@@ -78,8 +78,8 @@ KNOWN = (
         r"(nnpack\.h|pthreadpool\.h): No such file|cannot find (-lnnpack|-lpthreadpool)"
         r"|shared libraries: (lib(?:nnpack|pthreadpool)[^\s:]+)",
         "The board does not have {0}, a part of NNPACK.",
-        "Install libnnpack-dev and libpthreadpool-dev, or build NNPACK from its source, install it "
-        "in /usr/local and run ldconfig. NNPACK=0 needs neither.",
+        "Build the NNPACK that the tree's README names, install it and its pthreadpool in "
+        "/usr/local, and run ldconfig. NNPACK=0 needs neither.",
     ),
     Known(
         "nnpack-unlinked",

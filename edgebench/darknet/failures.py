@@ -27,6 +27,12 @@ _SIGNALS = {
         remedy="Look for a program that kills others when memory is short, such as earlyoom.",
     ),
 }
+_STOCK_NNPACK = Problem(
+    code="crashed",
+    cause="darknet crashed with SIGSEGV in its first pass with NNPACK.",
+    remedy="darknet-nnpack gives NNPACK no bias, on which a stock NNPACK crashes. Use the one that "
+    "the tree's README names.",
+)
 _TELLING_LINE = re.compile(r"error|fatal|undefined|assert|fault|abort|failed", re.IGNORECASE)
 
 
@@ -114,6 +120,8 @@ def of_launch(outcome: Outcome, text: str) -> Problem:
     known = _of_stop(outcome) or _SIGNALS.get(outcome.signal or "")
     if known := known or in_text(f"{text}\n{outcome.os_error or ''}"):
         return known
+    if outcome.signal == "SIGSEGV" and "probe nnpack_threads" in text and "probe pass" not in text:
+        return _STOCK_NNPACK
     if outcome.signal:
         code, ended = "crashed", f"crashed with {outcome.signal}"
     elif outcome.exit_code == 0:

@@ -124,3 +124,10 @@ def test_a_constant_series_is_steady_at_any_margin():
 def test_values_that_are_no_timings_are_refused(bad):
     with pytest.raises(ValueError, match="above zero"):
         find([1.0] * 20 + [bad])
+
+
+def test_a_board_that_heats_up_in_the_first_minutes_of_many_hours():
+    values = 30 * np.exp(np.random.default_rng(0).normal(0, 0.01, 720))
+    values[:2] = 10
+    found = find(values)
+    assert (found.shape, found.onset, round(found.ratio)) == ("step", 2, 3)

@@ -75,8 +75,9 @@ def test_nnpack_is_started_with_the_trees_own_number_of_threads(lab):
     two, wrong = lab.sweep(*options, "--env", "NNPACK_THREADS=2,many", code=3)["cases"]
     assert two["latency_ms"]["value"] == approx(19.5 / 2)
     assert "NNPACK_THREADS must be a number" in wrong["error"]["cause"]
-    (case,) = lab.sweep(*options, "--env", "STANDIN_FAULT=1", code=3)["cases"]
-    assert case["error"]["code"] == "nnpack-failed"
+    unfit, stock = lab.sweep(*options, "--env", "STANDIN_FAULT=hardware,bias", code=3)["cases"]
+    assert unfit["error"]["code"] == "nnpack-failed"
+    assert (stock["error"]["code"], "bias" in stock["error"]["remedy"]) == ("crashed", True)
 
 
 def test_a_missing_nnpack_is_explained_before_any_build(lab):
@@ -86,7 +87,7 @@ def test_a_missing_nnpack_is_explained_before_any_build(lab):
         pytest.skip("this machine has NNPACK")
     off, on = lab.sweep("--source", source, "--flag", "NNPACK=0,1", *QUICK, code=3)["cases"]
     assert (off["status"], on["error"]["code"], on["build"]) == ("ok", "nnpack-missing", None)
-    assert "libnnpack-dev" in on["error"]["remedy"]
+    assert "the tree's README" in on["error"]["remedy"]
 
 
 def test_back_ends_of_several_sources_are_ranked_together(lab, standin):

@@ -7,7 +7,8 @@
 #include <string.h>
 #include <time.h>
 
-/* Each result is a line of standard output. The newline ends whatever line darknet left open. */
+/* Each result is a line of standard output. The newline ends whatever line darknet left open.
+ * The last result before darknet runs again must end its own. */
 #define REPORT "\nedgebench-probe "
 
 static inline double now_ms(void)

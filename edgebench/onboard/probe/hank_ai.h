@@ -27,10 +27,9 @@ static void fork_load(char *cfg, char *weights)
     state.colour_is_enabled = false;
     state.gpu_index = GPU_INDEX;
     open_device();
-    printf("\n");
     net = new Darknet::Network(parse_network_cfg_custom(cfg, 1, 1));
 #ifdef GPU
-    printf(REPORT "half_active %d", net->cudnn_half != 0);
+    printf(REPORT "half_active %d\n", net->cudnn_half != 0);
 #endif
     report_network();
     load_weights(net, weights);

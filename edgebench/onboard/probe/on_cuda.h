@@ -18,12 +18,12 @@ static void open_device(void)
     cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync);
 #endif
     if (cudaGetDeviceProperties(&device, 0) == cudaSuccess) {
-        printf(REPORT "device %s", device.name);
-        printf(REPORT "compute_capability %d.%d", device.major, device.minor);
+        printf(REPORT "device %s\n", device.name);
+        printf(REPORT "compute_capability %d.%d\n", device.major, device.minor);
     }
-    printf(REPORT "back_end CUDA");
+    printf(REPORT "back_end CUDA\n");
 #ifdef CUDNN /* darknet's banner gives the header's version alone */
-    printf(REPORT "cudnn %lu %lu", (unsigned long)cudnnGetVersion(), (unsigned long)CUDNN_VERSION);
+    printf(REPORT "cudnn %lu %lu\n", (unsigned long)cudnnGetVersion(), (unsigned long)CUDNN_VERSION);
 #endif
 }
 

@@ -26,10 +26,10 @@ static void open_device(void)
     check_opencl(clGetCommandQueueInfo(QUEUE, CL_QUEUE_DEVICE, sizeof device, &device, NULL),
                  "clGetCommandQueueInfo");
     if (clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name - 1, name, NULL) == CL_SUCCESS)
-        printf(REPORT "device %s", name);
+        printf(REPORT "device %s\n", name);
     if (clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, NULL) == CL_SUCCESS)
-        printf(REPORT "device_is_gpu %d", (type & CL_DEVICE_TYPE_GPU) != 0);
-    printf(REPORT "back_end OpenCL");
+        printf(REPORT "device_is_gpu %d\n", (type & CL_DEVICE_TYPE_GPU) != 0);
+    printf(REPORT "back_end OpenCL\n");
 }
 
 static int read_device(cl_mem_ext buffer, float *values, size_t count)

@@ -27,5 +27,6 @@ static pthreadpool_t start_nnpack(void)
         exit(1);
     }
     printf(REPORT "nnpack_threads %d\n", (int)pthreadpool_get_threads_count(pool));
+    fflush(stdout); /* it tells a crash in the first pass from one before it */
     return pool;
 }

@@ -53,7 +53,7 @@ static int is_check(void)
 }
 
 /* Faults, gates and commands are for timed processes. The check has STANDIN_CHECK_FAULT. */
-static int fault(const char *name)
+int fault(const char *name)
 {
     const char *wanted = getenv(is_check() ? "STANDIN_CHECK_FAULT" : "STANDIN_FAULT");
     return wanted && strcmp(wanted, name) == 0;
@@ -82,6 +82,7 @@ void read_size(const char *cfg, int *w, int *h, int outputs[LAYERS])
         sscanf(line, "batch=%d", &batch);
     }
     fclose(file);
+    printf("batch = %d, time_steps = 1\n", batch); /* real forks talk on this stream too */
     if (batch != 1) raise(SIGKILL); /* as a small board does with a training batch */
     int depths[LAYERS] = {8, 8, 6, 6};
     if (fault("shape")) depths[1] = 16;

@@ -6,6 +6,7 @@ enum { CONVOLUTIONAL, MAXPOOL, YOLO, REGION, COST };
 extern int gpu_index;
 extern const double planted_ms[LAYERS];
 
+int fault(const char *name);
 void read_size(const char *cfg, int *w, int *h, int outputs[LAYERS]);
 void take_input(const float *input);
 void begin_pass(void);

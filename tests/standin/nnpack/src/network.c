@@ -1,4 +1,5 @@
 /* With NNPACK, the threads share each layer's delay, and a layer does nothing before start-up. */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "darknet.h"
@@ -8,7 +9,7 @@ static int started;
 
 enum nnp_status nnp_initialize(void)
 {
-    started = !getenv("STANDIN_FAULT");
+    started = !fault("hardware");
     return started ? nnp_status_success : nnp_status_unsupported_hardware;
 }
 
@@ -26,6 +27,7 @@ static void forward(layer l, network net)
 {
 #ifdef NNPACK
     if (!started) return;
+    if (fault("bias")) raise(SIGSEGV);
     enqueue(planted_ms[net.index] / pthreadpool_get_threads_count(net.threadpool));
     drain_device();
 #else
