@@ -119,6 +119,8 @@ def _take(
     parsed = _parse(result.stdout, result.stderr)
     if wrong := fidelity.observed(case.layers, spec.wrong_network_signs, parsed.outputs, text):
         return wrong
+    if spec.frames and (wrong := frames.undecodable(text)):
+        return wrong
     if spec.duration_s and (trace := soaks.trace(parsed, result.telemetry, spec.cpus)):
         seen.soak = trace, outcome
     if not outcome.ok or outcome.counts is None:

@@ -4,12 +4,23 @@ import statistics
 from collections.abc import Iterator
 
 from edgebench.darknet.output import Output
-from edgebench.store.base import Caution
+from edgebench.store.base import Caution, Problem
 from edgebench.store.casespec import FramesSpec
 from edgebench.store.records import Case
 from edgebench.store.workloads import FeedTimes, Frames, PixelDifference
 
 _CLOCK_MS = 1e-6  # the least that is printed
+
+
+def undecodable(text: str) -> Problem | None:
+    """AlexeyAB's fork says so and goes on with a blank image, which would pass for a quick one."""
+    if "Cannot load image" not in text:
+        return None
+    return Problem(
+        code="image-undecodable",
+        cause="darknet's own routines cannot read an image of the input.",
+        remedy="Save the images as ordinary JPEG or PNG files.",
+    )
 
 
 def of_launch(parsed: Output, spec: FramesSpec, warmup: int) -> Frames:

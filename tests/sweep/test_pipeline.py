@@ -1,6 +1,7 @@
 """Pipelines, with the distribution's darknet and a real OpenCV behind a real sshd."""
 
 import shutil
+import struct
 import sys
 
 import pytest
@@ -79,6 +80,16 @@ def test_a_board_without_opencv_gets_darknets_stages(lab):
     assert ways(case) == [("png images 320x180", "darknet")]
     assert list(case["pipeline"]["stages_ms"]) == ["decode", "resize", "inference", "boxes"]
     assert "libopencv_core.so.4.1 is missing" in case["warnings"][0]["message"]
+
+
+def test_an_image_that_only_opencv_can_read(lab):
+    """A BMP of 4x2 pixels, with run-length coding."""
+    info = struct.pack("<IiiHHIIiiII", 40, 4, 2, 1, 8, 1, 10, 0, 0, 1, 0) + bytes(4)
+    rows = b"\4\0\0\0" * 2 + b"\0\1"
+    (lab.cwd / "runs.bmp").write_bytes(b"BM" + struct.pack("<III", 68, 0, 58) + info + rows)
+    options = ("--board", "pi", "--json", *small_detector(lab), "--input", "runs.bmp", *QUICK)
+    (case,) = lab.run("pipeline", *options, code=3).json["cases"]
+    assert case["error"]["code"] == "image-undecodable"
 
 
 def test_without_an_input_a_clip_is_generated(lab):
