@@ -31,17 +31,19 @@ def test_imports_follow_the_flow(package):
     assert used & {*FLOW, "cli", "api"} <= {package, *FLOW[package]}
 
 
-def test_the_wheel_sweeps_outside_the_checkout(lab, standin):
+def test_the_wheel_sweeps_and_reports_outside_the_checkout(lab, standin):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", lab.cwd / "dist"]
     subprocess.run(build, cwd=PROJECT, check=True, capture_output=True)
     (wheel,) = lab.cwd.glob("dist/*.whl")
     zipfile.ZipFile(wheel).extractall(lab.cwd / "site")
     lab.set_board("local", profile="jetson-nano", sources=[str(standin)])
     code = "import edgebench.cli as cli; print(cli.__file__); cli.main()"
-    out = subprocess.check_output(
-        [sys.executable, "-c", code, "sweep", "--board", "local", "--launches", "1"],
-        env=os.environ | {"PYTHONPATH": str(lab.cwd / "site")},
-        text=True,
-    )
+
+    def run(*args):
+        env = os.environ | {"PYTHONPATH": str(lab.cwd / "site")}
+        return subprocess.check_output([sys.executable, "-c", code, *args], env=env, text=True)
+
+    out = run("sweep", "--board", "local", "--launches", "1")
     assert out.startswith(str(lab.cwd / "site"))
     assert "complete, 2 ok" in out
+    assert "1 run" in run("report", "--out", "pages")  # which needs its templates and assets

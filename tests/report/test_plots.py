@@ -169,7 +169,9 @@ def test_a_history_marks_the_firmware_and_keeps_soaks_apart(tmp_path):
     ]
     folders.append(showcase.soak(tmp_path, "hot", step_s=400, day=4, facts=JP44))
     (plot,) = plots.of_history(each.run() for each in reversed(folders))
-    assert re.fullmatch(r"r2 is (1\.9|2\.0)\dx slower than r1", plot.title)
+    assert re.fullmatch(
+        r"r2 on JetPack 4.4 is (1\.9|2\.0)\dx slower than r1 on JetPack 4.3", plot.title
+    )
     (axes,) = plot.figure.axes
     assert [text.get_text() for text in axes.texts] == ["JetPack 4.3", "JetPack 4.4"]
     assert [list(line.get_xdata()) for line in axes.lines] == [[0, 1, 2, 3]]

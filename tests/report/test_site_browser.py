@@ -200,6 +200,8 @@ def test_every_page_fits_a_phone_and_follows_its_scheme(tab, site, scheme):
         visit(tab, site, page)
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360, page
         assert (tab.evaluate(red, ["body", "backgroundColor"]) < 128) == (scheme == "dark")
+        scrolled = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
+        assert tab.eval_on_selector_all(".scroll:has(.cards)", scrolled) == 0, page
         if figures := tab.locator("figure").count():
             shown = [tab.locator(f"figure .{name}:visible").count() for name in ("wide", "narrow")]
             assert shown == [0, figures]

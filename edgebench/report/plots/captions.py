@@ -192,6 +192,10 @@ def layer_detail(row: Row, *figures: str) -> str:
 
 
 def names(base: Run, new: Run) -> tuple[str, str]:
-    """Their labels, unless those are the same."""
-    ours, theirs = run_name(base.manifest), run_name(new.manifest)
-    return (ours, theirs) if ours != theirs else (base.manifest.id, new.manifest.id)
+    """Their labels, with as much of the date as it takes to tell them apart."""
+    manifests = base.manifest, new.manifest
+    for form in ("", "%Y-%m-%d", "%Y-%m-%d %H:%M"):
+        ours, theirs = (f"{m.label or ''} {m.started_at.strftime(form)}".strip() for m in manifests)
+        if ours and theirs and ours != theirs:
+            return ours, theirs
+    return base.manifest.id, new.manifest.id

@@ -76,7 +76,10 @@ def _title(runs: Sequence[Run], track: Track, changes_at: Sequence[int]) -> str:
         return run.model_copy(update={"cases": cases})
 
     base, new = (of_the_network(runs[at]) for at in ends)
-    found = comparison.compare([base], [new], DEFAULT_MARGIN, (), captions.names(base, new))
+    names = captions.names(base, new)
+    for change in tracks.firmware_changes([base, new]):
+        names = f"{names[0]} on {change.before[0]}", f"{names[1]} on {change.after[0]}"
+    found = comparison.compare([base], [new], DEFAULT_MARGIN, (), names)
     return comparisons.headline(found).removesuffix(".")
 
 

@@ -8,6 +8,8 @@ from markupsafe import Markup
 from edgebench.report.document import Section
 from edgebench.store.base import Caution
 
+_FOLDS_SHOWN = 4
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -85,6 +87,11 @@ class Document:
     trail: Sequence[tuple[str, str]] = ()  # the pages above it
     facts: Sequence[tuple[str, Cell | str]] = ()
     blocks: Sequence[Block] = ()
+
+
+def gathered(title: str, folded: Sequence[Block]) -> Sequence[Block]:
+    """Many folded blocks go into one more fold."""
+    return [Block(title, blocks=folded, folded=True)] if len(folded) > _FOLDS_SHOWN else folded
 
 
 def of_section(section: Section, tones: Sequence[str] = ()) -> Block:

@@ -48,12 +48,13 @@ def _document(
     others = [_with_warnings(block, shown) for block in sections if block not in of_layers]
     notes = [blocks.note(each.message, each.code) for each in found]
     by_case = [block for case in changes.by_move(shown.cases) for block in _layers(case, shown)]
+    folds = blocks.gathered("The layers of each case", by_case)
     changed = drawn.of("layer-changes", "waterfall")
     parts = [
         Block(drawings=drawn.of("ratios", "soaks")),
         *[Block("Findings", notes=notes)] * bool(notes),
         *others,
-        *[Block("Layers", drawings=changed, blocks=[*of_layers, *by_case])] * bool(by_case),
+        *[Block("Layers", drawings=changed, blocks=[*of_layers, *folds])] * bool(by_case),
         Block("Data", links=[(_DATA, href)], asides=drawn.left_out),
     ]
     title = " \u2192 ".join(shown.names)

@@ -85,7 +85,7 @@ def sensors(group: Group, drawn: Sequence[Drawing]) -> Iterator[Block]:
     lines = [
         Line(
             [
-                captions.short_name(case),
+                Cell(captions.short_name(case), note="wrong output" * is_wrong(case)),
                 figure(found.power_w),
                 figure(found.energy_mj.value if found.energy_mj else None),
                 interval(found.energy_mj),

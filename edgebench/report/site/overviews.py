@@ -95,7 +95,7 @@ def _best(entries: Sequence[Entry], root: str) -> Iterator[Block]:
         yield Block(
             "Best case for each board and model",
             table=Table(header, "<><>>><", lines).without_empty_columns(NOTHING),
-            asides=["Each is from the newest sweep that timed that model on that board."],
+            asides=["Each is from the newest sweep or import that timed that model on that board."],
         )
 
 

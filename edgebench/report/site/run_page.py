@@ -97,10 +97,11 @@ def _model(group: Group, drawn: Drawn, part: int) -> Block:
     bflops = group.summaries[0].bflops
     of_layers = drawn.of("layers", "efficiency", part=part)
     by_case = [block for each in group.summaries for block in figures.layers(each)]
+    folds = blocks.gathered("The layers of each case", by_case)
     parts = [
         *figures.axis_effects(group, drawn.of("matrix", part=part)),
         *figures.sensors(group, drawn.of("energy", part=part)),
-        *[Block("Layers", drawings=of_layers, blocks=by_case)] * bool(of_layers or by_case),
+        *[Block("Layers", drawings=of_layers, blocks=folds)] * bool(of_layers or by_case),
         *checks.outputs(group, drawn.of("detections", part=part)),
         *checks.of_builds(group),
     ]

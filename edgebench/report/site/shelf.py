@@ -92,7 +92,8 @@ def _compare(base: Run, new: Run) -> Comparison:
 def _can_pair(found: Comparison) -> bool:
     """`compare` sets any one case against any other, but here nobody has asked for that."""
     (runs,) = found.runs
-    if runs.board == UNNAMED_BOARD and _HARDWARE & comparison.environment_changes(runs).keys():
+    other_hardware = _HARDWARE & comparison.environment_changes(runs).keys()
+    if runs.board == UNNAMED_BOARD and (other_hardware or not found.cases):
         return False
     pairs = [(each.base, each.new) for each in found.cases]
     pairs += [(each.case, each.counterpart) for each in found.lost if each.counterpart]

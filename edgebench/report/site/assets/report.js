@@ -2,6 +2,8 @@
 "use strict";
 
 const FILTER_FROM_ROWS = 6;
+const CARDS_FROM_COLUMNS = 4;
+const LONG_CELL = 36;
 
 function make(tag, properties) {
   return Object.assign(document.createElement(tag), properties);
@@ -52,6 +54,19 @@ function addFilter(table) {
     tally.textContent = wanted.length ? `${shown} of ${rows.length}` : "";
   });
   table.parentElement.before(input, tally);
+}
+
+// On a phone, the style sheet sets each row as a card, where every figure needs its heading.
+function allowCards(table) {
+  const heads = [...table.tHead.rows[0].cells];
+  const namesRows = heads[0].textContent && !heads[0].classList.contains("n");
+  if (heads.length < CARDS_FROM_COLUMNS || !namesRows) return;
+  table.classList.add("cards");
+  for (const cell of table.tBodies[0].querySelectorAll("td")) {
+    cell.dataset.heading = heads[cell.cellIndex].textContent;
+    cell.classList.toggle("long", cell.textContent.trim().length > LONG_CELL);
+    cell.classList.toggle("empty", cell.textContent.trim() === "-");
+  }
 }
 
 function addTips() {
@@ -106,6 +121,7 @@ function addDownloads(figure) {
 
 for (const table of document.querySelectorAll("table")) {
   const rows = table.tBodies[0].rows.length;
+  allowCards(table);
   if (rows > 1) makeSortable(table);
   if (rows >= FILTER_FROM_ROWS) addFilter(table);
 }
