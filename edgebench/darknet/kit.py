@@ -9,7 +9,7 @@ from edgebench.darknet.cfg import Cfg
 from edgebench.darknet.forks import Fork
 from edgebench.darknet.network import Network
 from edgebench.darknet.tree import Tree
-from edgebench.onboard.commands import CFG, IMAGE, WEIGHTS
+from edgebench.onboard.commands import CFG, IMAGE, LETTER, WEIGHTS
 
 _DATA = "model.data"
 _NAMES = "model.names"
@@ -26,15 +26,13 @@ def make(cfg: Cfg, network: Network, fork: Fork, data_files: Mapping[str, bytes]
     # With fewer names than classes, some trees wait for a key, and take it from the first path.
     classes = cfg.layers[-1].integer("classes", 20) if network.is_detector else 1
     width, height = (min(side, 1024) for side in cfg.size)  # darknet resizes it, untimed
-    letter = _png(1, 1, b"\xff\xff\xff")
     return Tree(
         {
             CFG: cfg.render(fork.has_yolo4_section),
             _DATA: f"classes={classes}\nnames={_NAMES}\n".encode(),
             _NAMES: "".join(f"class{number}\n" for number in range(classes)).encode(),
             IMAGE: _png(width, height, random.Random(0).randbytes(3 * width * height)),
-            # `detector test` loads its alphabet before anything else.
-            **{f"data/labels/{c}_{size}.png": letter for c in range(32, 127) for size in range(8)},
+            LETTER: _png(1, 1, b"\xff\xff\xff"),
             **data_files,
         }
     )

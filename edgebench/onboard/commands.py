@@ -8,6 +8,7 @@ from .workspace import Json
 CFG = "model.cfg"
 WEIGHTS = "model.weights"
 IMAGE = "input.png"
+LETTER = "letter.png"
 CHECK_INPUT = "check.input"
 _MOST_WINDOWS = 720
 _SHORTEST_WINDOW_S = 0.25

@@ -10,7 +10,7 @@ from typing import IO, Callable, Dict, List, Optional
 
 from . import commands, passes, toolchain
 from .builds import DARKNET, FRAMES, PROBE
-from .commands import IMAGE, WEIGHTS
+from .commands import IMAGE, LETTER, WEIGHTS
 from .processes import CancelledError, Supervisor
 from .workspace import JobFolder, Json, Workspace
 
@@ -57,6 +57,8 @@ def launch(
     argv, expected = commands.of(kind, case, counts or _TRIAL, built["probe"], _has_frames(built))
     stdout, stderr = (folder.output(step["id"], stream) for stream in ("stdout", "stderr"))
     cwd = _prepare(workspace, folder, case)
+    if DARKNET in argv[0]:
+        _lay_out_alphabet(cwd)
     env = toolchain.environment()
     env.update({name: toolchain.with_home(text) for name, text in case["env"].items()})
     soak_s = case["duration_s"] or 0
@@ -84,7 +86,7 @@ def launch(
     outcome.update(program=program, counts=counts, ok=False, cpu_s=_children_cpu_s() - before_s)
     if outcome["exit_code"] == 0 and not outcome["stopped"]:
         text = (stdout.read_bytes() + stderr.read_bytes()).decode(errors="replace")
-        times_ms = _pass_times_ms(text)
+        times_ms = pass_times_ms(text)
         whole = len(times_ms) >= expected if soak_s else len(times_ms) == expected
         outcome["ok"] = whole and all(times_ms) and _is_right(text, case, program)
         if outcome["ok"] and kind == "trial":
@@ -114,9 +116,18 @@ def _children_cpu_s() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _pass_times_ms(text: str) -> List[float]:
+def pass_times_ms(text: str) -> List[float]:
     found = _PASS.findall(text)
     return [float(ours or own) * (1 if ours or milli else 1000) for ours, own, milli in found]
+
+
+def _lay_out_alphabet(cwd: Path) -> None:
+    """`detector test` loads these 760 files before anything else. The probe does without."""
+    labels = cwd / "data" / "labels"
+    if not labels.exists():
+        labels.mkdir(parents=True)
+        for name in ("{}_{}.png".format(c, size) for c in range(32, 127) for size in range(8)):
+            (labels / name).symlink_to(cwd / LETTER)
 
 
 def _prepare(workspace: Workspace, folder: JobFolder, case: Json) -> Path:

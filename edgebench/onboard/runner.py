@@ -130,7 +130,7 @@ class Runner:
 
     def _median_ms(self, step: Json, counts: Json) -> float:
         texts = outputs.texts(self._folder, step["id"])
-        passes_ms = launches._pass_times_ms(texts["stdout"] + texts["stderr"])
+        passes_ms = launches.pass_times_ms(texts["stdout"] + texts["stderr"])
         timed = sorted(passes_ms[1 + counts["warmup"] :])
         return (timed[len(timed) // 2] + timed[(len(timed) - 1) // 2]) / 2 if timed else 0
 
