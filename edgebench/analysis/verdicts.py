@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 Verdict = Literal["slower", "faster", "same", "inconclusive"]
 Floats = NDArray[np.float64]
@@ -34,6 +33,8 @@ class Contrast:
     def interval(self, level: float) -> tuple[Floats, Floats] | None:
         if self.error is None:
             return None
+        from scipy import special  # slow to load, and a sweep needs this module before it starts
+
         half = special.stdtrit(self.freedom, 1 - level / 2) * self.error
         with np.errstate(over="ignore"):
             return np.exp(self.log_ratio - half), np.minimum(np.exp(self.log_ratio + half), 1e300)
@@ -42,6 +43,8 @@ class Contrast:
     def p(self) -> Floats:
         if self.error is None:
             return np.ones_like(self.log_ratio)
+        from scipy import special
+
         return np.asarray(2 * special.stdtr(self.freedom, -np.abs(self.log_ratio) / self.error))
 
 
@@ -111,6 +114,8 @@ def _launches_needed(
     base: Sequence[float], new: Sequence[float], margin: float, level: float
 ) -> int | None:
     """If the ratio and the noise stayed as they are. None where no sweep is long enough."""
+    from scipy import special
+
     distance, edge = abs(float(contrast([base], [new]).log_ratio)), math.log1p(margin)
     room = distance if distance > edge else edge - distance
     variance = np.log(base).var(ddof=1) + np.log(new).var(ddof=1)
