@@ -1,11 +1,14 @@
 """The controller's cache. Everything in it is named by content and checked when it is read."""
 
+import gzip
 import hashlib
 import uuid
+import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from edgebench.darknet.once import Once
 from edgebench.darknet.tree import Tree, archive_files
 from edgebench.errors import InputError
 from edgebench.onboard import disk
@@ -22,9 +25,20 @@ def weights_blob(sha256: str) -> str:
     return f"{sha256}.weights"
 
 
+def _is_whole_gzip(path: Path) -> bool:
+    """By its checksum, which is much quicker than reading the tree in it."""
+    try:
+        return bool(gzip.decompress(path.read_bytes()))
+    except (OSError, EOFError, zlib.error):
+        return False
+
+
 class Cache:
+    """Each command has its own, which its boards share."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
+        self.once = Once()
 
     def path(self, blob: str) -> Path:
         return self._root / "blobs" / blob
@@ -38,13 +52,14 @@ class Cache:
 
     def add_tree(self, tree: Tree) -> str:
         """Returns the blob's name."""
-        if self.tree(tree.sha256) is None:
-            self._write(self.path(tree_blob(tree.sha256)), tree.pack())
-        return tree_blob(tree.sha256)
+        path = self.path(tree_blob(tree.sha256))
+        if not self.once(("whole", path), lambda: _is_whole_gzip(path)):
+            self.once(path, lambda: self._write(path, tree.pack()))
+        return path.name
 
     def add_bytes(self, data: bytes, suffix: str) -> str:
         blob = hashlib.sha256(data).hexdigest() + suffix
-        self._write(self.path(blob), data)
+        self.once(blob, lambda: self._write(self.path(blob), data))
         return blob
 
     def has_weights(self, sha256: str) -> bool:
@@ -59,6 +74,19 @@ class Cache:
         if self.has_weights(digest.hexdigest()):
             return digest.hexdigest()
         return self.receive_weights(lambda write: [write(chunk) for chunk in chunks()])
+
+    def derive_weights(self, recipe: str, chunks: Callable[[], Iterable[bytes]]) -> str:
+        """As `add_weights`, for those that `recipe` determines: they are worked out only once."""
+
+        def derive() -> str:
+            with suppress(OSError, ValueError):
+                if self.has_weights(sha256 := self._note(recipe).read_text(encoding="ascii")):
+                    return sha256
+            sha256 = self.add_weights(chunks)
+            self._write(self._note(recipe), sha256.encode())
+            return sha256
+
+        return self.once(self._note(recipe), derive)
 
     def receive_weights(self, fill: Callable[[Write], object]) -> str:
         digest = hashlib.sha256()

@@ -1,7 +1,7 @@
 """`--model CFG[=WEIGHTS]`: finding the files, and making weights fit for a board."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from edgebench import places, textfiles
@@ -72,24 +72,20 @@ class WeightsMaker:
         self._cache = cache
         self._seed = seed
         self._narrow = userland_bits == 32
-        self._made: dict[object, str] = {}
 
     def make(self, model: Model, built: Network, fork: Fork) -> tuple[Weights, str]:
         """What the case records, and the blob to upload."""
         if given := model.ref.weights:
-            if self._narrow and given.sha256 not in self._made:
-                path = self._cache.path(weights_blob(given.sha256))
-                self._made[given.sha256] = self._cache.add_weights(
-                    lambda: weights.for_32_bits(path)
-                )
-            blob = weights_blob(self._made.get(given.sha256, given.sha256))
-            return Weights(generated=False, sha256=given.sha256), blob
+            sha256, path = given.sha256, self._cache.path(weights_blob(given.sha256))
+            if self._narrow:
+                sha256 = self._add(("narrow", sha256), lambda: weights.for_32_bits(path))
+            return Weights(generated=False, sha256=given.sha256), weights_blob(sha256)
         key = (built.id, tuple(node.arrays for node in built.nodes), fork.batchnorm_has_bias)
-        if key not in self._made:
-            self._made[key] = self._cache.add_weights(
-                lambda: weights.generate(built, fork, self._seed)
-            )
-        return Weights(generated=True, sha256=self._made[key]), weights_blob(self._made[key])
+        sha256 = self._add((key, self._seed), lambda: weights.generate(built, fork, self._seed))
+        return Weights(generated=True, sha256=sha256), weights_blob(sha256)
+
+    def _add(self, key: object, chunks: Callable[[], Iterable[bytes]]) -> str:
+        return self._cache.derive_weights(f"weights {key!r}", chunks)
 
 
 def _split(spec: str) -> tuple[str, str | None]:

@@ -39,7 +39,10 @@ class Questions:
     def __init__(self, png: bytes | None, cases: Sequence[Case], cache: Cache) -> None:
         """With no `png`, the image is generated."""
         self._given = png is not None
-        self._pixels = pictures.decode(png, "image") if png else pictures.scene(*_GENERATED_SIZE)
+        self._pixels = cache.once(
+            ("image", png),
+            lambda: pictures.decode(png, "image") if png else pictures.scene(*_GENERATED_SIZE),
+        )
         self._order = {case.id: n for n, case in enumerate(sorted(cases, key=_ornament))}
         self._cache = cache
         self._blobs: dict[Shape, str] = {}

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from edgebench import places, textfiles
@@ -68,7 +69,12 @@ class Supplier:
         self._dialog = dialog
 
     def source(self, spec: str, start: Path) -> tuple[SourceRef, Tree]:
-        """`start` is where a relative path starts."""
+        """`start` is where a relative path starts. All boards get the same commit of a branch."""
+        if spec.startswith(ON_BOARD):
+            return self._source(spec, start)
+        return self.cache.once(("source", spec, start), lambda: self._source(spec, start))
+
+    def _source(self, spec: str, start: Path) -> tuple[SourceRef, Tree]:
         origin, tree = self._fetch(spec, start)
         fork = forks.identify(tree, str(origin)).fork
         self.cache.add_tree(tree)
@@ -190,7 +196,8 @@ class Supplier:
                 )
         path = Path(_restored(origin.location))
         try:
-            return self.cache.add_weights(lambda: disk.file_chunks(path))
+            add = partial(self.cache.add_weights, lambda: disk.file_chunks(path))
+            return self.cache.once(("weights", path), add)
         except OSError as error:
             raise InputError(f"Cannot read the weights {path}: {error.strerror}.") from error
 
