@@ -39,6 +39,7 @@ class Facts:
     has_power: bool
     free_bytes: int
     unrestored: bool  # a run that was cut off has left settings changed
+    versions: dict[str, str]  # of the usual build tools that are there, to save asking again
     search_paths: str
     home: str
     user: str
@@ -66,6 +67,7 @@ def interpret(survey: dict[str, Any]) -> Facts:
     parts = core_parts(texts["cpuinfo"])
     little = tuple(cpu for cpu, part in parts.items() if part in _LITTLE)
     big = tuple(cpu for cpu in parts if cpu not in little)
+    tools = {"gcc": texts["compiler"], "g++": texts["g++"], "make": texts["make"]}
     return Facts(
         environment=Environment(**survey["state"], userland_bits=survey["bits"], **_named(texts)),
         device_tree=f"{texts['model']} {texts['compatible']}",
@@ -78,6 +80,7 @@ def interpret(survey: dict[str, Any]) -> Facts:
         has_power="power_mw" in survey["sample"],
         free_bytes=survey["free_bytes"],
         unrestored=survey["unrestored"],
+        versions={name: found for name in tools if (found := compiler_version(tools[name]))},
         search_paths=texts["search_paths"],
         home=texts["home"],
         user=texts["user"],

@@ -97,8 +97,16 @@ class Inventory:
         self.path = path
         self.folder = path.absolute().parent  # relative paths in the file start here
         self.profiles = Profiles(self.folder)
+        self._last_read: tuple[str, dict[str, Board]] = "", {}
 
     def boards(self) -> dict[str, Board]:
+        """Every board of a fleet asks, so the same text is not parsed twice."""
+        text, found = read_text(self.path) if self.path.exists() else "", self._last_read
+        if text != found[0]:
+            found = self._last_read = text, self._parse()
+        return dict(found[1])
+
+    def _parse(self) -> dict[str, Board]:
         config = validate(
             _Config, read_toml(self.path) if self.path.exists() else {}, str(self.path)
         )

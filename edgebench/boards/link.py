@@ -4,8 +4,8 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any, Self
 
 from edgebench import places
@@ -50,6 +50,9 @@ class Link:
         self._may_hold_lock = False
         self._pipe: Pipe | None = None
         self._interrupted = threading.Event()
+        # No cached_property: in Python 3.11 its one lock would make all boards wait for each other.
+        self._facts: Facts | None = None
+        self._ahead: Future[Facts] | None = None
 
     @classmethod
     def to(
@@ -66,8 +69,24 @@ class Link:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._transport.close()  # first: on a link that has stalled, saying goodbye could block
-        self._hang_up()
+        if self._ahead:  # nobody waits for it, and it may be stuck connecting
+            self.interrupt()
+            self._ahead.add_done_callback(lambda _: self._disconnect())
+        else:
+            self._disconnect()
+
+    def survey_ahead(self) -> None:
+        """Connect and survey while the caller works. What goes wrong is raised at the next use."""
+        ahead: Future[Facts] = Future()
+
+        def survey() -> None:
+            try:
+                ahead.set_result(self._survey())
+            except BaseException as error:
+                ahead.set_exception(error)
+
+        self._ahead = ahead
+        threading.Thread(target=survey, daemon=True).start()
 
     def interrupt(self) -> None:
         """From another thread: the call under way, or else the next, raises KeyboardInterrupt."""
@@ -83,33 +102,35 @@ class Link:
             self._hang_up()
             raise KeyboardInterrupt
 
-    @cached_property
+    @property
     def facts(self) -> Facts:
-        return interpret(self.call("survey"))
+        self._catch_up()
+        if not self._facts:
+            self._facts = self._survey()
+        return self._facts
 
     @property
     def account(self) -> tuple[str, str]:
         """The home folder and the user. Unlike a survey, this disturbs no launch under way."""
-        if "facts" in vars(self):
-            return self.facts.home, self.facts.user
+        if self._facts:
+            return self._facts.home, self._facts.user
         found = self.call("account")
         return found["home"], found["user"]
 
     def survey_again(self) -> None:
-        self.facts = interpret(self.call("survey"))
+        self._catch_up()
+        self._facts = self._survey()
 
     def call(self, op: str, **args: object) -> Any:
         """Call a method of `onboard.agent.Agent`."""
         return self.send(op, (), 0, **args)
 
     def send(self, op: str, data: Iterable[bytes], size: int, **args: object) -> Any:
-        with self._asking(op, args, size) as pipe:
-            for chunk in data:
-                pipe.send(chunk)
-            reply = _reply(pipe)
-        return self._result(reply)
+        self._catch_up()
+        return self._send(op, data, size, args)
 
     def download(self, path: str, write: Callable[[bytes], object]) -> None:
+        self._catch_up()
         with self._asking("read_file", {"path": path}, 0) as pipe:
             reply = _reply(pipe)
             for chunk in disk.chunks(pipe.read, reply.get("size", 0)):
@@ -117,7 +138,10 @@ class Link:
         self._result(reply)
 
     def versions(self, programs: Iterable[str]) -> dict[str, str | None]:
-        outputs = self.call("versions", programs=sorted(programs))
+        names, known = sorted(programs), self.facts.versions
+        if all(name in known for name in names):
+            return {name: known[name] for name in names}
+        outputs = self.call("versions", programs=names)
         return {program: compiler_version(output) for program, output in outputs.items()}
 
     def claim(self) -> None:
@@ -130,6 +154,21 @@ class Link:
         """A path on the board, as typed or as stored. A relative one starts at the home folder."""
         path = places.personal_path(path, self.facts.home, self.facts.user)
         return path if path.startswith("/") else f"{self.facts.home.rstrip('/')}/{path}"
+
+    def _catch_up(self) -> None:
+        if ahead := self._ahead:
+            self._ahead = None
+            self._facts = ahead.result()
+
+    def _survey(self) -> Facts:
+        return interpret(self._send("survey", (), 0, {}))
+
+    def _send(self, op: str, data: Iterable[bytes], size: int, args: object) -> Any:
+        with self._asking(op, args, size) as pipe:
+            for chunk in data:
+                pipe.send(chunk)
+            reply = _reply(pipe)
+        return self._result(reply)
 
     def _result(self, reply: Any) -> Any:
         if reply.get("error"):
@@ -155,7 +194,7 @@ class Link:
             self.pause(0)
             silent = isinstance(error, TimeoutError)
             said = "" if silent else _last_line(pipe.complaints())
-            self.__exit__()
+            self._disconnect()
             how = "went silent" if silent else "broke"
             raise UnreachableError(
                 f"The connection to {self.board.name} {how}. {said}".strip()
@@ -183,6 +222,10 @@ class Link:
             f"Python did not start on {self.board.name}: {said}",
             "The board needs python3, 3.6 or later. Its `python` key can name another program.",
         )
+
+    def _disconnect(self) -> None:
+        self._transport.close()  # first: on a link that has stalled, saying goodbye could block
+        self._hang_up()
 
     def _hang_up(self) -> None:
         if self._pipe:

@@ -10,7 +10,7 @@ import paramiko
 from edgebench.boards import keyfiles
 from edgebench.boards.sshconfig import Hop
 from edgebench.dialog import Dialog
-from edgebench.errors import BoardError, InputError
+from edgebench.errors import BoardError, EdgebenchError, InputError
 
 PASSWORD_VARIABLE = "EDGEBENCH_SSH_PASSWORD"
 _DEFAULT_KEYS = ("id_ed25519", "id_ecdsa", "id_rsa")
@@ -31,21 +31,41 @@ class Credentials:
         self._passwords: dict[Hop, str] = {}
         self._unlocked: dict[Path, list[paramiko.PKey]] = {}
         self._refused: set[tuple[Hop, str, bool]] = set()
+        self._entered: set[Hop] = set()
 
     def log_in(self, transport: paramiko.Transport, hop: Hop, is_board: bool) -> None:
+        """A board that is booting may refuse for a while, so that counts as a broken link."""
         try:
+            self._log_in(transport, hop, is_board)
+        except EdgebenchError as error:
+            if hop not in self._entered:
+                raise
+            self._refused.clear()
+            raise paramiko.SSHException("it refuses the login that it took before") from error
+        self._entered.add(hop)
+
+    def _may_ask(self, hop: Hop) -> bool:
+        """Not on reconnecting: nobody may be there, and a prompt would hold up every board."""
+        return self._dialog.interactive and hop not in self._entered
+
+    def _log_in(self, transport: paramiko.Transport, hop: Hop, is_board: bool) -> None:
+        locked: list[Path] = []
+        try:
+            # With a key named, asking first what the host takes would only cost two round trips.
+            if hop.identities and self._try_keys(transport, hop, locked):
+                return
             transport.auth_none(hop.user)
             return
         except paramiko.BadAuthenticationType as refusal:
             methods = refusal.allowed_types
-        locked: list[Path] = []
-        if "publickey" in methods and self._try_keys(transport, hop, locked):
+        if not hop.identities and "publickey" in methods and self._try_keys(transport, hop, locked):
             return
         takes_password = "password" in methods or "keyboard-interactive" in methods
         # The variable holds the board's password, which a jump host has no business seeing.
         given = os.environ.get(PASSWORD_VARIABLE) if is_board else None
-        if takes_password and (given or self._dialog.interactive):
-            self._try_passwords(transport, hop, self._passwords.get(hop, given))
+        given = self._passwords.get(hop, given)
+        if takes_password and (given or self._may_ask(hop)):
+            self._try_passwords(transport, hop, given)
         elif locked and not self._dialog.interactive:
             raise InputError(
                 f"The key {locked[0]} needs a passphrase, and there is no terminal to ask on.",
@@ -95,7 +115,7 @@ class Credentials:
                 self._dialog.warn(error.cause)
         if not hop.identities_only:
             yield from in_agent
-        for path in locked if self._dialog.interactive else ():
+        for path in locked if self._may_ask(hop) else ():
             yield from self._unlock(path)
 
     def _unlock(self, path: Path) -> list[paramiko.PKey]:
@@ -123,8 +143,8 @@ class Credentials:
 def _accepted(transport: paramiko.Transport, method: Callable[..., object], *args: object) -> bool:
     try:
         method(*args)
-    except paramiko.SSHException:
-        if not transport.is_active():
+    except paramiko.SSHException as error:
+        if not transport.is_active() or "timeout" in str(error):  # which is no refusal
             raise
     return transport.is_authenticated()
 

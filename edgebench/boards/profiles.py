@@ -45,6 +45,7 @@ class Profiles:
 
     def __init__(self, config_folder: Path) -> None:
         self._config_folder = config_folder
+        self._all: list[Profile] = []
         package = Path(__file__).parent.parent
         shipped = package / FOLDER if (package / FOLDER).is_dir() else package.parent / FOLDER
         self._paths = {
@@ -69,7 +70,8 @@ class Profiles:
         return validate(Profile, keys | {"name": path.stem}, str(path))
 
     def all(self) -> list[Profile]:
-        return [self.get(name) for name in sorted(self._paths)]
+        self._all = self._all or [self.get(name) for name in sorted(self._paths)]
+        return self._all
 
     def mismatch(self, configured: Profile, device_tree: str) -> str | None:
         """What is wrong with using `configured` on this board. A user's own may be a variant."""

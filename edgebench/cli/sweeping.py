@@ -1,16 +1,38 @@
 """sweep, resume and cancel: showing the controller's progress, and then its results."""
 
+import atexit
+import gc
+import importlib
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
+from edgebench.boards.inventory import LOCAL
 from edgebench.cli.context import FAILED, Context
 from edgebench.cli.progress import StepProgress
 from edgebench.cli.runs import DEFAULT_LAYERS
-from edgebench.report import payloads, plans, runs
-from edgebench.report.payloads import Json
 from edgebench.store.records import Run
 from edgebench.sweep.controller import Controller, Interrupted
-from edgebench.sweep.progress import Result
+from edgebench.sweep.progress import Position, Result
 from edgebench.sweep.request import Request
+
+Json = dict[str, Any]
+atexit.register(gc.freeze)  # Python would spend a tenth of a second on collecting, only to exit
+
+
+class _Watcher(StepProgress):
+    """Loads what the report needs while the boards work, unless that would disturb one."""
+
+    _may_load = False
+
+    def began(self, boards: tuple[str, ...]) -> None:
+        super().began(boards)
+        self._may_load = LOCAL not in boards
+
+    def step_started(self, position: Position) -> None:
+        super().step_started(position)
+        if self._may_load:
+            for module in ("edgebench.report.payloads", "edgebench.report.runs", "scipy.special"):
+                importlib.import_module(module)
 
 
 class Sweeper:
@@ -19,7 +41,7 @@ class Sweeper:
     def __init__(self, context: Context, trust: bool, as_json: bool, wait: bool = False) -> None:
         self._terminal, self._as_json = context.terminal, as_json
         self._inventory = context.inventory
-        self._progress = StepProgress(self._terminal)
+        self._progress = _Watcher(self._terminal)
         self._controller = Controller(
             context.store, context.inventory, self._terminal, self._progress, trust=trust, wait=wait
         )
@@ -63,6 +85,8 @@ class Sweeper:
         return max(codes)
 
     def _report(self, result: Result, is_success: Callable[[Run], bool], detached: bool) -> int:
+        from edgebench.report import payloads, plans, runs
+
         code = 0
         if dry := result.dry_run:
             parts = dry.run, dry.job, dry.cached_builds

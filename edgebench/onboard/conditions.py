@@ -8,7 +8,7 @@ import sys
 import time
 from typing import Any, Callable, Iterator, List, Optional
 
-from . import clocks, commands, disk, launches, sensors, strain, system
+from . import clocks, commands, launches, sensors, strain, system
 from .processes import Supervisor
 from .workspace import JobFolder, Json
 
@@ -27,6 +27,7 @@ class Conditions:
         self._folder, self._supervisor, self._job, self._helper = folder, supervisor, job, helper
         self._setting: Optional[int] = None
         self._last_sample = b""
+        self._first_sample_by_s = 0.0
         self._sampler: Optional["subprocess.Popen[Any]"] = None
 
     def close(self) -> None:
@@ -42,6 +43,8 @@ class Conditions:
         try:
             self._switch_to(case["setting"])
             self._start_sampler(commands.window_s(case["duration_s"] or 0))
+            if step["kind"] != "check":
+                self._await_first_sample()
             cooled = self._cool()
             state, before = self._state_in(case["setting"]), strain.Counters()
             with _on_cpus(case["cpus"]):
@@ -94,7 +97,6 @@ class Conditions:
             time.sleep(0.5)
 
     def _start_sampler(self, interval_s: float) -> None:
-        """And wait for its first sample, so that its start-up does not fall into a launch."""
         path = self._folder.samples
         if self._sampler is None:
             path.write_bytes(b"")
@@ -102,11 +104,15 @@ class Conditions:
             argv.append(str(interval_s))
             quiet = subprocess.DEVNULL
             self._sampler = subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet)
-            deadline = time.monotonic() + 30
-            while not path.stat().st_size and self._sampler.poll() is None:
-                if time.monotonic() > deadline:
-                    break
-                time.sleep(0.01)
+            self._first_sample_by_s = time.monotonic() + 30
+
+    def _await_first_sample(self) -> None:
+        """So that the sampler's start-up does not fall into a step that is timed."""
+        while self._sampler and time.monotonic() < self._first_sample_by_s:
+            heard = self._last_sample or self._folder.samples.stat().st_size
+            if heard or self._sampler.poll() is not None:
+                return
+            time.sleep(0.01)
 
     def _keep_samples(self, step: str) -> None:
         """Those since the launch before, so the wait of --cool-to is in the record too."""
@@ -115,7 +121,7 @@ class Conditions:
             file.truncate(0)  # the sampler appends
         lines = lines or self._last_sample  # for a launch that fell between two
         self._last_sample = b"".join(lines.splitlines(True)[-1:])
-        disk.write(self._folder.output(step, "telemetry"), lines)
+        self._folder.output(step, "telemetry").write_bytes(lines)
 
 
 @contextlib.contextmanager

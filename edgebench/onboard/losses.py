@@ -26,7 +26,10 @@ class Losses:
             folder.under_way.unlink()
 
     def watching(self, step: Json, run: Callable[[], Json]) -> Json:
-        disk.write(self._folder.under_way, step["id"].encode())
+        self._folder.under_way.write_bytes(step["id"].encode())
+        disk.sync(self._folder.under_way)
+        with contextlib.suppress(OSError):  # or a step that browns out at once takes its mark along
+            disk.sync(self._folder.root)
         try:
             return run()
         finally:

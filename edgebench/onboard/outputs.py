@@ -3,6 +3,7 @@
 import contextlib
 import re
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Dict
 
@@ -56,9 +57,9 @@ def drain_flood(folder: JobFolder, step: str) -> None:
 
 def seal(folder: JobFolder, outcome: Json) -> None:
     """Put the files on the disk, and their checksums in the outcome."""
-    for stream in STREAMS[:2]:  # the telemetry is written in one go, and synced then
-        with contextlib.suppress(FileNotFoundError):
-            disk.sync(folder.output(outcome["step"], stream))
+    paths = [folder.output(outcome["step"], stream) for stream in STREAMS]
+    with ThreadPoolExecutor(len(paths)) as pool:  # at once, the file system commits them together
+        list(pool.map(disk.sync, filter(Path.exists, paths)))
     outcome["checksums"] = _checksums(folder, outcome["step"])
 
 

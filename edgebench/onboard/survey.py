@@ -22,6 +22,8 @@ _FILES = {
 }
 _COMMANDS = {
     "compiler": ["gcc", "--version"],
+    "g++": ["g++", "--version"],
+    "make": ["make", "--version"],
     "libc": ["getconf", "GNU_LIBC_VERSION"],
     "nvcc": ["nvcc", "--version"],
     "gpu": ["nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader"],

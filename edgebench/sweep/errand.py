@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from edgebench.boards import holder
 from edgebench.boards.inventory import Inventory
@@ -14,14 +15,16 @@ from edgebench.store.folder import RunFolder
 from edgebench.store.outcome import Outcome
 from edgebench.store.records import Case
 from edgebench.store.store import Store
-from edgebench.sweep import plan
 from edgebench.sweep.crew import Voice
 from edgebench.sweep.patience import Patience
 from edgebench.sweep.progress import DryRun, Position, Progress, Result
 from edgebench.sweep.request import Request
-from edgebench.sweep.session import Session
 from edgebench.sweep.staging import Manners, Stager
 from edgebench.sweep.target import Target
+
+if TYPE_CHECKING:  # these bring numpy and OpenCV, which load while a board is being called
+    from edgebench.sweep.plan import Plan
+    from edgebench.sweep.session import Session
 
 _FINISHED = ("complete", "failed")
 
@@ -73,6 +76,9 @@ class Errand(Progress):
 
     def sweep(self, request: Request, detach: bool) -> None:
         with self._connected() as link:
+            link.survey_ahead()
+            from edgebench.sweep.session import Session
+
             if request.dry_run:
                 self.result = replace(self.result, dry_run=self._dry_run(request, link))
                 return
@@ -87,17 +93,17 @@ class Errand(Progress):
 
     def _dry_run(self, request: Request, link: Link) -> DryRun:
         target = Target(link, self._shared.inventory, self._voice, dry_run=True)
-        made = plan.make(request, target, self._shared.cache)
+        made = self._plan(request, target)
         cached = link.call("built", builds=list(made.job.builds)) if target.facts else []
         if goal := made.job.goal:
             self._voice.note(f"Rounds are added until each latency is known to {goal.percent}.")
         return DryRun(made.run, made.job, tuple(cached))
 
-    def _plan_and_stage(self, request: Request, link: Link, stager: Stager) -> plan.Plan:
+    def _plan_and_stage(self, request: Request, link: Link, stager: Stager) -> "Plan":
         """Planning comes first, so that a mistake shows at once and not after a wait."""
         while True:
             target = Target(link, self._shared.inventory, self._voice)
-            made = plan.make(request, target, self._shared.cache)
+            made = self._plan(request, target)
             for warning in made.run.manifest.warnings:
                 if warning.code not in self._warned:
                     self._voice.warn(warning.message)
@@ -114,7 +120,7 @@ class Errand(Progress):
                 raise InputError(f"Another edgebench is following {folder.manifest().id}.")
             with self._connected() as link:
                 self.result = replace(self.result, folder=folder)
-                Session(folder, link, self._stager(link), self).resume()
+                self._session(folder, link).resume()
 
     def cancel(self, folder: RunFolder) -> None:
         with folder.writing() as alone:
@@ -122,11 +128,21 @@ class Errand(Progress):
                 return
             with self._connected() as link:
                 if alone:
-                    Session(folder, link, self._stager(link), self).cancel()
+                    self._session(folder, link).cancel()
                 else:
                     link.call("cancel", job=folder.manifest().id)
                     self._voice.note("The edgebench that follows this run will store it.")
             self.result = replace(self.result, folder=folder)
+
+    def _plan(self, request: Request, target: Target) -> "Plan":
+        from edgebench.sweep import plan
+
+        return plan.make(request, target, self._shared.cache)
+
+    def _session(self, folder: RunFolder, link: Link) -> "Session":
+        from edgebench.sweep.session import Session
+
+        return Session(folder, link, self._stager(link), self)
 
     def _stager(self, link: Link, detach: bool = False) -> Stager:
         shared = self._shared

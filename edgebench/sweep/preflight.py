@@ -31,6 +31,8 @@ def check(planned: Sequence[Planned], target: Target, dry_run: bool) -> list[Pla
     @cache
     def lacking(needs: Needs) -> list[str]:
         programs, headers, folders = needs
+        if not headers and set(programs) <= set(target.link.facts.versions):
+            return []
         return list(
             target.link.call("lacking", programs=programs, headers=headers, folders=folders)
         )

@@ -1,7 +1,6 @@
 """The board that a sweep is planned for: its profile, and what it says of itself."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 from edgebench.boards import root
 from edgebench.boards.facts import Facts
@@ -15,25 +14,33 @@ from edgebench.errors import UnreachableError
 _MEMORY_PER_JOB_MB = 700
 
 
-@dataclass
 class Target:
-    link: Link
-    inventory: Inventory
-    dialog: Dialog
-    dry_run: bool = False  # changes nothing, and can go by the profile alone
+    def __init__(
+        self, link: Link, inventory: Inventory, dialog: Dialog, dry_run: bool = False
+    ) -> None:
+        """A `dry_run` changes nothing, and can go by the profile alone."""
+        self.link, self.inventory, self.dialog, self._dry_run = link, inventory, dialog, dry_run
+        # No cached_property: in Python 3.11 its one lock would make all boards wait for each other.
+        self._facts, self._profile = cache(self._find_facts), cache(self._find_profile)
 
-    @cached_property
+    @property
     def facts(self) -> Facts | None:
+        return self._facts()
+
+    @property
+    def profile(self) -> Profile:
+        return self._profile()
+
+    def _find_facts(self) -> Facts | None:
         try:
-            return self.link.facts if self.dry_run else root.restored_facts(self.link)
+            return self.link.facts if self._dry_run else root.restored_facts(self.link)
         except UnreachableError as error:
-            if not (self.dry_run and self.link.board.profile):
+            if not (self._dry_run and self.link.board.profile):
                 raise
             self.dialog.warn(f"{error.cause} Planning from its profile alone.")
             return None
 
-    @cached_property
-    def profile(self) -> Profile:
+    def _find_profile(self) -> Profile:
         profiles, named = self.inventory.profiles, self.link.board.profile
         return profiles.get(named) if named else profiles.detect(self.link.facts.device_tree)
 

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -166,3 +167,18 @@ def test_a_controller_in_another_thread_prints_nothing_and_can_be_stopped(
         assert listener.threads == {pool.submit(threading.get_ident).result()}
     assert (result.folder.manifest().status, type(result.error)) == ("partial", StoppedError)
     assert (tools.is_running(launch), capfd.readouterr()) == (False, ("", ""))
+
+
+def test_a_board_that_never_answers_holds_up_no_other(lab, server, standin):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        lab.add_board("mute", server, port=mute.getsockname()[1], sources=[str(standin)])
+        lab.add_board("pi", server, sources=[str(standin)])
+        lab.write_ssh_config("ConnectTimeout 100\n")
+        controller = lab.start("sweep", "--board", "all", "--json", *ONE)
+        endings = ("pi: complete", "Error")
+        assert (
+            next(line for line in controller.stderr if line.startswith(endings)) == "pi: complete\n"
+        )
+    out, _ = controller.communicate()
+    assert (controller.returncode, statuses(json.loads(out))) == (3, {"pi": "complete"})
+    assert [error["board"] for error in json.loads(out)["errors"]] == ["mute"]
