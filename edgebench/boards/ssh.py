@@ -49,7 +49,7 @@ class SshTransport:
         except _BROKEN as error:
             self.close()
             raise UnreachableError(
-                f"{self._board.name} would not run a command: {error}."
+                f"{self._board.name} would not run a command: {_reason(error)}."
             ) from error
         return _SshPipe(channel, self._board.silence_s, self.close)
 
@@ -63,10 +63,9 @@ class SshTransport:
                 self._enter(hop, is_board, log_in or not is_board)
             except _BROKEN as error:
                 self.close()
-                reason = getattr(error, "strerror", None) or str(error) or "the connection closed"
-                where = "at" if is_board else "through"
+                where = f"{'at' if is_board else 'through'} {hop.host}:{hop.port}"
                 raise UnreachableError(
-                    f"Cannot reach {self._board.name} {where} {hop.host}:{hop.port}: {reason}.",
+                    f"Cannot reach {self._board.name} {where}: {_reason(error)}.",
                     "Check that it is on, on the network, and running sshd.",
                 ) from error
 
@@ -128,6 +127,12 @@ class SshTransport:
         sock = socket.create_connection((hop.host, hop.port), hop.timeout_s)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return sock
+
+
+def _reason(error: Exception) -> str:
+    said = getattr(error, "strerror", None) or str(error) or "the connection closed"
+    is_jargon = said.startswith(("No existing session", "Error reading SSH protocol banner"))
+    return "no SSH server answered" if is_jargon else said.rstrip(".")
 
 
 @contextlib.contextmanager

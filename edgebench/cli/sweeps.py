@@ -7,7 +7,6 @@ import click
 from edgebench.cli import case_options
 from edgebench.cli.context import json_option, trust_option
 
-wait_option = click.option("--wait", is_flag=True, help="Wait for a board that is busy.")
 board_options = case_options.together(  # where it runs
     click.option(
         "--board",
@@ -27,7 +26,7 @@ run_options = case_options.together(  # what becomes of it
     click.option(
         "--detach", is_flag=True, help="Start the board and return; collect with `resume`."
     ),
-    wait_option,
+    click.option("--wait", is_flag=True, help="Wait for a board that is busy."),
     trust_option,
     json_option,
 )
@@ -78,7 +77,7 @@ def sweep(ctx: click.Context, /, **options: Any) -> None:
 
 @click.command()
 @click.argument("reference", metavar="RUN")
-@wait_option
+@click.option("--wait", is_flag=True, help="Wait for a board that is busy or down.")
 @trust_option
 @json_option
 @click.pass_context

@@ -185,9 +185,18 @@ class Agent:
             "steps": steps,
             "more": size > _REPLY_BYTES,
             "last_words": "".join(outputs.log_text(folder.runner_log).strip().splitlines()[-1:]),
-            "unrestored": self.unrestored(),
+            "unrestored": not running and self._left_unrestored(),
             "uptime_s": float(uptime[0]) if uptime else None,
         }
+
+    def _left_unrestored(self) -> bool:
+        """The kernel frees a dead runner's locks one by one, so the board's may lag the job's."""
+        deadline = time.monotonic() + 1
+        while self._workspace.saved_settings.exists() and time.monotonic() < deadline:
+            if self.unrestored():
+                return True
+            time.sleep(0.02)
+        return False
 
     def _wait_for_news(self, folder: JobFolder, seen: int, wait_s: float, gather_s: float) -> None:
         deadline = time.monotonic() + wait_s

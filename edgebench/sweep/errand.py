@@ -120,7 +120,8 @@ class Errand(Progress):
                 raise InputError(f"Another edgebench is following {folder.manifest().id}.")
             with self._connected() as link:
                 self.result = replace(self.result, folder=folder)
-                self._session(folder, link).resume()
+                link.has_answered = self._shared.wait  # it did once, so it is worth waiting for
+                Patience(link)(lambda: self._session(folder, link)).resume()
 
     def cancel(self, folder: RunFolder) -> None:
         with folder.writing() as alone:

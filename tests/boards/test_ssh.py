@@ -1,7 +1,9 @@
 """Logins and host keys, against a real sshd."""
 
 import os
+import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -173,6 +175,19 @@ def test_a_login_shell_that_talks_and_is_not_bash(lab, new_sshd, standin):
     os.chmod(shell, 0o755)
     lab.add_board("pi", new_sshd(shell=shell))
     assert lab.sweep("--source", standin, "--launches", 1, board="pi")["status"] == "complete"
+
+
+@pytest.mark.parametrize("shell", ["tcsh", "fish"])
+def test_a_login_shell_of_another_family(lab, new_sshd, shell):
+    server = new_sshd(shell=shutil.which(shell) or pytest.skip(f"needs {shell}"))
+    for start_up in (".cshrc", ".config/fish/config.fish"):
+        lab.write(server.home / start_up, "echo Welcome\n")
+    python = server.home / "it's $here" / "python"
+    python.parent.mkdir()
+    python.symlink_to(sys.executable)
+    lab.add_board("pi", server, python=str(python), workdir="a !b $c")
+    connect(lab)
+    assert (server.home / "a !b $c" / "edgebench-work").is_dir()
 
 
 def test_a_board_without_python(lab, server):

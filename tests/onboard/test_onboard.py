@@ -1,6 +1,7 @@
 import ast
 import hashlib
 import sys
+import tarfile
 
 import pytest
 from hypothesis import given
@@ -69,6 +70,23 @@ def test_sources_are_older_than_anything_the_boards_clock_can_say(tmp_path):
     (workspace.blobs / "blob").write_bytes(Tree({"src/a.c": b"x"}).pack())
     workspace.unpack("blob", tmp_path / "tree")
     assert (tmp_path / "tree/src/a.c").stat().st_mtime == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("../out", tarfile.REGTYPE), ("{}/out", tarfile.REGTYPE), ("link", tarfile.SYMTYPE)],
+)
+def test_an_archive_cannot_write_outside_its_folder(tmp_path, name, kind):
+    workspace = Workspace(tmp_path)
+    workspace.blobs.mkdir()
+    entry = tarfile.TarInfo(name.format(tmp_path))
+    entry.type, entry.linkname = kind, str(tmp_path)
+    with tarfile.open(workspace.blobs / "blob", "w") as archive:
+        archive.addfile(entry)
+        archive.addfile(tarfile.TarInfo("link/out"))
+    with pytest.raises(OSError, match="unsafe entry"):
+        workspace.unpack("blob", tmp_path / "tree")
+    assert [path.name for path in tmp_path.iterdir()] == ["blobs"]
 
 
 def test_missing_headers_and_programs(tmp_path):

@@ -11,7 +11,7 @@ class Ledger:
         folder.mkdir()
         (folder / "launch").write_text(
             f"cd {folder}; echo $CASE >> begun; n=$(wc -l < begun); echo ticket $n\n"
-            f"while [ -e hold$n ]; do sleep 0.02; done; sleep {pause_s}\n"
+            f"while [ -e hold$n ]; do sleep 0.02; done; sleep {pause_s}; echo $n >> ended\n"
         )
         self.options = ("--env", f"STANDIN_RUN=sh {folder}/launch", "--flag", "OPENMP=0")
         self.options += ("--passes", 1, "--timer", "probe", "--label", "held")
@@ -27,6 +27,10 @@ class Ledger:
     def begun(self):
         path = self.folder / "begun"
         return path.read_text().splitlines() if path.exists() else []
+
+    def ended(self):
+        path = self.folder / "ended"
+        return list(map(int, path.read_text().split())) if path.exists() else []
 
     def wait_for(self, number):
         tools.wait_for(lambda: len(self.begun()) >= number, f"launch {number}")

@@ -33,6 +33,27 @@ def processes(server):
     return set(filter(tools.is_running, (found | sessions) - {server.pid}))
 
 
+def running(server, word):
+    """The board's processes that have `word` among their arguments."""
+
+    def argv(pid):
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{pid}/cmdline").read_text(errors="replace").split("\0")
+        return []
+
+    return {pid for pid in processes(server) if word in argv(pid)}
+
+
+def kill_first(server, word):
+    """Python with that argument, but not a fork of it. Returns whether there was one."""
+    with contextlib.suppress(OSError):
+        found = running(server, "-I") & running(server, word)
+        firsts = [pid for pid in found if parent(pid) not in found]
+        _signal(firsts, signal.SIGKILL)
+        return bool(firsts)
+    return False
+
+
 def _signal(pids, number):
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):

@@ -14,8 +14,13 @@ class Relay:
         self.port = self._server.getsockname()[1]
         self.refusing = False
         self._sockets, self._stalled = [], []
+        self._ended = set()
         self._trap = None
         threading.Thread(target=self._accept, daemon=True).start()
+
+    @property
+    def is_connected(self):
+        return any(each not in self._ended for each in self._sockets)
 
     def cut(self):
         """Both ends see the connections close."""
@@ -70,6 +75,7 @@ class Relay:
                     if trap[0] <= 0:
                         self._trap = None
                         trap[1]()
+        self._ended.add(source)
         on_the_way.put((0, b""))
 
     def _give(self, sink, on_the_way):

@@ -9,10 +9,16 @@ import pytest
 from edgebench.onboard.workspace import is_locked
 from edgebench.store.folder import RunFolder
 from tests.support import boards, power, tools
-from tests.support.gate import parent
 from tests.support.lab import codes
 from tests.support.ledger import Ledger, tickets
 from tests.support.relay import Relay
+
+HALTING_COMPILER = """#!/bin/sh
+case "$*" in
+*src/network.c*) [ -e {half_made} ] || {{ echo x | tee obj/network.o >{half_made}; sleep 600; }}
+esac
+exec gcc "$@"
+"""
 
 
 @pytest.fixture
@@ -57,6 +63,11 @@ def stored(lab, run):
     return tickets(RunFolder(lab.results / run["id"]))
 
 
+def soak_windows(server):
+    logs = server.work.glob("jobs/*/*launch1.stdout.txt")
+    return sum(log.read_text().count(" window ") for log in logs)
+
+
 def wait_until_idle(server):
     tools.wait_for(lambda: not is_locked(server.lock), "the board's lock")
 
@@ -71,8 +82,8 @@ class TestTheLink:
         assert says(controller, "Reconnected to b")
         ledger.release()
         assert stored(lab, finish(controller)[0]) == [1, 2, 3]
-        pythons = ("-I", "runner")  # the stalled connection's agent too; its sshd may linger
-        tools.wait_for(lambda: not running(server, pythons), "the agents to end")
+        # The stalled connection's agent too, though its sshd may linger.
+        tools.wait_for(lambda: not power.running(server, "-I"), "the agents to end")
 
     @pytest.mark.parametrize("fault", ["cut", "stall"])
     def test_fails_in_an_upload(self, lab, server, standin, relay, ledger, fault):
@@ -92,8 +103,37 @@ class TestTheLink:
         run, err = finish(controller, code=3)
         assert (run["status"], f"edgebench resume {run['id']}" in err) == ("partial", True)
         ledger.release()
+        assert "Cannot reach b" in lab.refused("resume", "held", code=3)
+        lab.add_board("b", server, port=relay.port)
+        controller = lab.start("resume", "held", "--wait", "--json")
+        assert says(controller, "Reconnecting")
         relay.refusing = False
-        assert stored(lab, lab.run("resume", "held", "--json").json) == [1, 2, 3]
+        assert stored(lab, finish(controller)[0]) == [1, 2, 3]
+
+    def test_is_down_while_a_launch_hangs_and_another_floods(self, lab, server, relay, ledger):
+        ledger.hold(1)
+        faults = ("--env", "STANDIN_FAULT=hang,flood,none", "--timeout", 4)
+        controller = start(lab, ledger, *faults, launches=2)
+        ledger.wait_for(1)
+        relay.refusing = True
+        relay.cut()
+        ledger.release()
+        wait_until_idle(server)
+        assert not power.running(server, "model.cfg")
+        relay.refusing = False
+        cases = finish(controller, code=3)[0]["cases"]
+        found = [
+            case["error"]["code"] if case["error"] else len(case["launches"]) for case in cases
+        ]
+        assert found == ["timeout", "output-flood", 2]
+        assert len(lab.stored_text()) < 1_000_000
+
+    def test_stalls_under_a_controller_that_is_then_killed(self, lab, standin, relay, ledger):
+        """Its agent has the board's lock, and is never told."""
+        (standin / "src/noise.h").write_bytes(os.urandom(1 << 20))
+        relay.after_bytes(500_000, lambda: (relay.stall(), lab.started[0].kill()))
+        assert start(lab, ledger).wait() == -signal.SIGKILL
+        assert stored(lab, finish(start(lab, ledger, "--wait", launches=1))[0]) == [1]
 
     def test_is_down_at_ctrl_c(self, lab, relay, ledger):
         ledger.hold(2)
@@ -113,20 +153,9 @@ class TestTheLink:
         controller.send_signal(signal.SIGSTOP)
         relay.stall()
         ledger.release()
-        tools.wait_for(lambda: not running(server, ["-I"]), "the board to finish and give up")
+        tools.wait_for(lambda: not power.running(server, "-I"), "the board to give up")
         controller.send_signal(signal.SIGCONT)
         assert stored(lab, finish(controller)[0]) == [1, 2, 3]
-
-
-def running(server, words):
-    def argv(pid):
-        try:
-            with open(f"/proc/{pid}/cmdline") as file:
-                return file.read().split("\0")
-        except OSError:
-            return []
-
-    return [pid for pid in power.processes(server) if set(words) & set(argv(pid))]
 
 
 class TestTheBoard:
@@ -168,12 +197,40 @@ class TestTheBoard:
         power.shut_down(server)
         server.start()
         ledger.wait_for(2)
-        (launch,) = running(server, ["model.cfg"])
-        os.kill(parent(launch), signal.SIGKILL)
+        assert power.kill_first(server, "runner")
         ledger.wait_for(3)
         ledger.release()
         run, _ = finish(controller)
         assert (stored(lab, run), codes(run["cases"][0])) == ([3], [])
+
+    def test_loses_power_in_a_build_and_boots_slowly(self, lab, server, relay, ledger, tmp_path):
+        half_made = tmp_path / "half-made"
+        compiler = lab.write("cc", HALTING_COMPILER.format(half_made=half_made))
+        compiler.chmod(0o755)
+        controller = start(lab, ledger, "--flag", f"CC={compiler}", launches=1)
+        tools.wait_for(half_made.exists, "half an object file")
+        power.cut(server)
+        keys = (server.folder / "authorized").rename(tmp_path / "not mounted yet")
+        server.start()
+        log = server.folder / "log"
+        tools.wait_for(lambda: "authenticating user" in log.read_text(), "a refused login")
+        keys.rename(server.folder / "authorized")
+        run, _ = finish(controller)
+        (case,) = run["cases"]
+        assert (case["latency_source"], case["build"]["cached"]) == ("probe", False)
+        assert stored(lab, run) == [1]
+
+    def test_loses_power_in_a_soak_which_keeps_its_trace(self, lab, new_board):
+        server = new_board(boards.nano).server
+        options = ("--flag", "CUDNN=0", "--duration", "3m", "--env", "STANDIN_REAL_TIME=1")
+        controller = lab.start("soak", "--board", "b", "--json", *options)
+        tools.wait_for(lambda: soak_windows(server) >= 14, "enough windows")
+        power.cut(server)
+        server.start()
+        (case,) = finish(controller)[0]["cases"]
+        assert {"soak-cut-short", "board-went-down"} <= set(codes(case))
+        assert len(case["trace"]["ends_s"]) >= 14
+        assert {*case["trace"]["temp_c"]} - {None} == {50}
 
     def test_comes_back_with_other_firmware(self, lab, new_board, ledger):
         board = new_board(boards.nano)

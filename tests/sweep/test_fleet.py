@@ -3,6 +3,7 @@
 import json
 import signal
 import socket
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -59,6 +60,14 @@ def test_boards_run_at_once_and_ctrl_c_stops_them_all(lab, pair, standin, gate):
     resumed = lab.run("resume", "held", "--json")
     assert statuses(resumed.json) == {"one": "complete", "two": "complete"}
     assert "two [4/" in resumed.err
+
+
+def test_a_fleet_gets_one_and_the_same_source(lab, pair, standin):
+    git = [tools.program("git"), "-C", standin, "-c", "user.name=a", "-c", "user.email=a@b"]
+    for command in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    done = lab.run("sweep", "--board", "rack", "--source", f"{standin}@HEAD", "--dry-run", "--json")
+    assert (len(done.json["runs"]), done.err.count("Fetching")) == (2, 1)
 
 
 def test_tags(lab, server, standin):

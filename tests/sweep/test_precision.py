@@ -6,6 +6,8 @@ import pytest
 from pytest import approx
 from scipy import stats as reference
 
+from benchmarks import precision_simulation
+from benchmarks.verdict_simulation import normal, skewed
 from edgebench.analysis import stats
 from edgebench.onboard import rounds
 from edgebench.onboard.workspace import is_locked
@@ -42,6 +44,7 @@ def test_the_board_adds_rounds_by_itself_for_the_cases_that_need_them(lab, optio
     assert [rounds.reach(medians[:n]) <= 0.02 for n in (-1, None)] == [False, True]
     latency = noisy["latency_ms"]
     assert latency["high"] / latency["value"] - 1 == approx(rounds.reach(medians), rel=1e-3)
+    assert "intervals are widened" in lab.run("show", "latest").out
     logs = lab.run("logs", "latest:SWING=1.06", "--json").json
     assert len(logs) == 2 + len(medians) > 12  # after the build and the check
 
@@ -85,6 +88,13 @@ def test_the_boards_interval_is_the_one_that_is_shown():
     medians = [noise.uniform(9, 11) for _ in range(12)]
     shown = stats.geometric_mean(medians, rounds.CONFIDENCE)
     assert rounds.reach(medians) == approx(shown.high / shown.value - 1, rel=1e-4)
+
+
+@pytest.mark.parametrize("noise", [normal, skewed])
+def test_stopping_early_keeps_its_coverage(noise):
+    coverage, launches, *_ = precision_simulation.rates(noise, 0.04, trials=1500)
+    assert coverage >= 0.92
+    assert 20 < launches < 40
 
 
 @pytest.mark.parametrize(
