@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from edgebench.analysis import stats
 from edgebench.analysis.answers import is_wrong
 from edgebench.analysis.summary import Summary, ranked
 from edgebench.report import (
@@ -161,6 +162,11 @@ def _ranking(group: Sequence[Summary]) -> Iterator[str]:
             )
         )
     yield from table(rows, "<" + ">" * 7, "  ")
+    if best.case.confidence > stats.CONFIDENCE:
+        yield (
+            "  With --precision the intervals are widened, to Student's "
+            f"{best.case.confidence:.0%}, since stopping on their width narrows them."
+        )
 
 
 def _slowest_layers(summary: Summary, layers_ms: Sequence[float], most: int) -> Iterator[str]:
