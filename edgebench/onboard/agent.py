@@ -172,7 +172,8 @@ class Agent:
         running = is_locked(folder.alive)  # before the journal, so that no last step is missed
         steps: List[Json] = []
         size = 0
-        for outcome in folder.outcomes()[seen:]:
+        # Parsing all of a long journal at each poll would disturb the launch under way.
+        for outcome in folder.outcomes(seen) if running else folder.outcomes()[seen:]:
             if size > _REPLY_BYTES or not outputs.are_intact(folder, outcome):
                 break
             texts = outputs.texts(folder, outcome["step"])
@@ -206,7 +207,7 @@ class Agent:
             )
             self._runner_ended.start()
         self._runner_ended.join(gather_s)
-        version, new = folder.journal_version(), folder.outcomes()[seen:]
+        version, new = folder.journal_version(), folder.outcomes(seen)
         if new and outputs.are_intact(folder, new[0]):
             return
         while time.monotonic() < deadline and self._runner_ended.is_alive():

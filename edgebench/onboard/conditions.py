@@ -9,7 +9,7 @@ import time
 from typing import Any, Callable, Iterator, List, Optional
 
 from . import clocks, commands, launches, sensors, strain, system
-from .processes import Supervisor
+from .processes import Supervisor, die_with_parent
 from .workspace import JobFolder, Json
 
 
@@ -103,7 +103,9 @@ class Conditions:
             argv = [sys.executable, "-I", sys.argv[0], "sampler", str(path), str(os.getpid())]
             argv.append(str(interval_s))
             quiet = subprocess.DEVNULL
-            self._sampler = subprocess.Popen(argv, stdin=quiet, stdout=quiet, stderr=quiet)
+            self._sampler = subprocess.Popen(
+                argv, stdin=quiet, stdout=quiet, stderr=quiet, preexec_fn=die_with_parent
+            )
             self._first_sample_by_s = time.monotonic() + 30
 
     def _await_first_sample(self) -> None:

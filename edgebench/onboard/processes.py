@@ -1,6 +1,7 @@
 """Running one step's process, so that nothing of it outlives the step or the runner."""
 
 import contextlib
+import ctypes
 import errno
 import os
 import re
@@ -17,6 +18,8 @@ from .workspace import JobFolder, Json
 
 MAX_OUTPUT_BYTES = 64 << 20
 _NEVER_A_FLOOD_BYTES = 1 << 20
+_PRCTL = getattr(ctypes.CDLL(None), "prctl", None)
+_PR_SET_PDEATHSIG = 1
 
 
 class CancelledError(Exception):
@@ -101,6 +104,7 @@ class Supervisor:
         # The child reports its own group, so there is no moment at which it runs unguarded.
         os.setsid()
         os.write(self._tell, b"%d\n" % os.getpid())
+        die_with_parent()  # `killall python3` takes the guardian too
         with contextlib.suppress(OSError):  # short of memory, the kernel is to pick the step
             Path("/proc/self/oom_score_adj").write_bytes(b"1000")
 
@@ -128,6 +132,12 @@ class Supervisor:
                 return "flood"
             if now - heard > silence_s or now - started > limit_s:
                 return "timeout"
+
+
+def die_with_parent() -> None:
+    """For a child, before its exec. Only Linux can."""
+    if _PRCTL:
+        _PRCTL(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
 
 
 def _guard(listen: int, under_way: Path) -> None:

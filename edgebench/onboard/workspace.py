@@ -87,12 +87,15 @@ class JobFolder:
             return found.st_ino, found.st_size
         return None
 
-    def outcomes(self) -> List[Json]:
-        """The finished steps, in order. None counts from a line that a power cut tore."""
+    def outcomes(self, skip: int = 0) -> List[Json]:
+        """The finished steps, in order. None counts from a line that a power cut tore.
+
+        The first `skip` lines are not looked at, so they must be known to be whole.
+        """
         data = self._journal.read_bytes() if self._journal.exists() else b""
         found = []
         with contextlib.suppress(ValueError):
-            for line in data.split(b"\n")[:-1]:
+            for line in data.split(b"\n")[skip:-1]:
                 found.append(json.loads(line.decode()))
         return found
 

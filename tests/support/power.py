@@ -54,6 +54,14 @@ def kill_first(server, word):
     return False
 
 
+def kill_pythons(server):
+    """As `killall -9 python3` does, but all at the same moment. Returns whether there were any."""
+    pids = running(server, "-I")
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        _signal(pids, number)
+    return bool(pids)
+
+
 def _signal(pids, number):
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from edgebench.onboard.workspace import is_locked
-from tests.support import tools
+from tests.support import power, tools
 from tests.support.gate import Gate, parent
 from tests.support.relay import Relay
 
@@ -60,6 +60,15 @@ def test_a_killed_runner_leaves_no_orphan_and_can_be_resumed(lab, gate):
     assert launches(lab.run("cancel", "held", "--json").json) == ("partial", 0)
     gate.open()
     assert launches(lab.run("resume", "held", "--json").json) == ("complete", 3)
+
+
+def test_a_launch_does_not_outlive_the_runner_and_its_guardian(lab, server, gate):
+    lab.run("sweep", "--board", "pi", "--detach", *gate.options)
+    launch = gate.waiting()
+    os.kill(launch, signal.SIGSTOP)  # or it would end by itself in time
+    power.kill_pythons(server)
+    tools.wait_for(lambda: not tools.is_running(launch), "the kernel to kill the launch")
+    assert launches(lab.run("cancel", "held", "--json").json) == ("partial", 0)
 
 
 def test_ctrl_c_stops_the_board_and_keeps_what_is_done(lab, gate, tmp_path):
