@@ -10,7 +10,7 @@ from edgebench.store.records import Case
 
 WRONG = ("output-differs", "output-not-finite", "output-constant")
 TOLERANCES: dict[Arithmetic, float] = {"fp32": 1e-4, "cudnn": 1e-3, "tf32": 2e-2, "fp16": 2e-2}
-# Forks, and one fork's CPU and GPU code, guard batch normalisation's division differently.
+# Trees, and some trees' CPU and GPU code, guard batch normalisation's division differently.
 _GUARD_PER_LAYER = 5e-6
 _GUARD_TRAINED = 2e-2  # trained variances can be as small as the guard
 _NO_OUTPUT = ("cost", "empty")
@@ -57,11 +57,12 @@ def agreement(
     if reference.question != answer.question:
         return None
     alike = (reference.fork, reference.device) == (answer.fork, answer.device)
+    same_guard = reference.guard == answer.guard and (alike or answer.guard is not None)
     base = max(TOLERANCES[reference.arithmetic], TOLERANCES[answer.arithmetic])
 
     def tolerance(index: int) -> float:
         guard = _GUARD_TRAINED if answer.trained else _GUARD_PER_LAYER * (index + 1)
-        return base if alike else base + guard
+        return base if same_guard else base + guard
 
     found = [
         Agreement(

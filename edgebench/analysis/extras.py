@@ -44,7 +44,9 @@ def of_output(base: Case, new: Case) -> OutputChange:
     # Against the plainest case of its own run, which may be the one that has changed.
     if agreement and agreement.agrees:
         after -= {"output-differs"}
-    mended = bool(before and new.answer and not after)
+    # A case that is alone in its run cannot differ, so its having no warning proves nothing.
+    proven = new.agreement if "output-differs" in before else new.answer
+    mended = bool(before and proven and not after)
     return OutputChange(agreement, tuple(sorted(after - before)), mended)
 
 

@@ -41,6 +41,7 @@ class Node:
     arrays: tuple[Array, ...] = ()
     blurred: Shape | None = None  # what the next layer gets, where antialiasing makes it differ
     extensions: dict[str, str] = field(default_factory=dict)  # options that not every fork reads
+    objectness: tuple[bool, ...] = ()  # of a head: which of an anchor's channels says "an object"
 
 
 Rule = Callable[[Section, Shape, Sequence[Node]], Node]
@@ -230,7 +231,9 @@ def _head(section: Section, given: Shape, _: Sequence[Node]) -> Node:
             f"{section.where}: [{section.type}] with {classes} classes and {boxes} anchors needs "
             f"filters={boxes * (classes + coords + 1)} in the layer before it, which has {given.c}."
         )
-    return Node("yolo" if section.type == "yolo4" else section.type, given, (classes, boxes))
+    kind = "yolo" if section.type == "yolo4" else section.type
+    objectness = tuple(channel == coords for channel in range(classes + coords + 1))
+    return Node(kind, given, (classes, boxes), objectness=objectness)
 
 
 def _plain(section: Section, given: Shape, _: Sequence[Node]) -> Node:

@@ -1,6 +1,7 @@
 """The network that a cfg describes, worked out without darknet, so that darknet can be checked."""
 
 import hashlib
+import itertools
 from dataclasses import dataclass, replace
 
 from edgebench.darknet.cfg import Cfg
@@ -26,6 +27,17 @@ class Network:
     @property
     def is_detector(self) -> bool:
         return self.nodes[-1].type in HEADS
+
+    @property
+    def suits_tensor_cores(self) -> bool:
+        """Whether a later convolution is over 1x1, ungrouped, and has its channels in eights."""
+        return any(
+            array.fan_in == before.shape.c * node.kernel**2
+            for before, node in itertools.pairwise(self.nodes)
+            if node.type == "convolutional" and node.kernel and node.kernel > 1
+            if before.shape.c % 8 == node.shape.c % 8 == 0
+            for array in node.arrays
+        )
 
     @property
     def layers(self) -> tuple[Layer, ...]:

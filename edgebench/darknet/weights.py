@@ -17,7 +17,9 @@ from edgebench.onboard import disk
 # size_t: on a 32-bit board they then load every weight one place off.
 _NARROW_HEADER = struct.pack("<4i", 0, 1, 0, 0)
 _WIDE_HEADER_BYTES = 20
-_HEAD_BIAS = -8.0  # with no false detections to sort, `detector test` finishes
+# With no false detections to sort, `detector test` finishes. A head's other outputs stay near 0,
+# where a wrong sigmoid shows in the check of the output.
+_OBJECTNESS_BIAS = -8.0
 _CHUNK_VALUES = 1 << 20
 
 
@@ -61,21 +63,22 @@ def generate(network: Network, fork: Fork, seed: int) -> Iterator[bytes]:
     bits = np.random.PCG64(seed)
     yield _NARROW_HEADER
     for index, array in _arrays(network, fork):
-        centre, spread = _distribution(network, index, array)
+        centres, spread = _distribution(network, index, array)
         for start in range(0, array.length, _CHUNK_VALUES):
             raw = bits.random_raw(min(_CHUNK_VALUES, array.length - start))
             uniform = (raw >> np.uint64(40)).astype(np.float64) / (1 << 23) - 1
+            centre = np.array(centres)[np.arange(start, start + len(raw)) % len(centres)]
             yield (centre + spread * uniform).astype("<f4").tobytes()
 
 
-def _distribution(network: Network, index: int, array: Array) -> tuple[float, float]:
-    """The centre and half-width of an array's uniform distribution."""
-    following = [node.type for node in network.nodes[index + 1 : index + 2]]
-    feeds_head = any(kind in HEADS for kind in following)
+def _distribution(network: Network, index: int, array: Array) -> tuple[list[float], float]:
+    """The centres of an array's uniform distribution, which repeat along it, and its half-width."""
+    following = network.nodes[index + 1 : index + 2]
+    head = next((node for node in following if node.type in HEADS), None)
     if array.role == "kernel":
         gain = 1 if network.nodes[index].activation == "linear" else 2
-        damping = 0.1 if feeds_head or following == ["shortcut"] else 1  # sums must not run away
-        return 0, damping * math.sqrt(3 * gain / array.fan_in)
-    if array.role == "bias":
-        return _HEAD_BIAS if feeds_head else 0, 0.1
-    return float(array.role == "ones"), 0
+        damped = head or [node.type for node in following] == ["shortcut"]  # sums must not run away
+        return [0], (0.1 if damped else 1) * math.sqrt(3 * gain / array.fan_in)
+    if array.role == "bias" and head:
+        return [_OBJECTNESS_BIAS * each for each in head.objectness or [True]], 0.1
+    return [array.role == "ones"], 0.1 * (array.role == "bias")

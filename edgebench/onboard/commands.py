@@ -20,7 +20,7 @@ def window_s(duration_s: float) -> float:
 
 
 def of(kind: str, case: Json, counts: Json, probe: bool, frames: bool) -> Tuple[List[str], int]:
-    """A step's command line, and how many passes it reports. A soak's are at least so many."""
+    """A step's command line, and how many passes it reports."""
     if kind == "layers":
         argv = ["./" + DARKNET, *case["detector_test"], "-benchmark_layers"]
         return argv, 1 + counts["warmup"] + counts["layer_passes"]

@@ -16,6 +16,7 @@ from .workspace import JobFolder, Json, Workspace
 
 _TRIAL = {"warmup": 0, "passes": 1, "layer_passes": 0}
 _PASS = re.compile(r"^edgebench-probe pass ([\d.]+)|Predicted in ([\d.]+) (m?)", re.M)
+_SOAK_ENDED = "\nedgebench-probe peak_memory_kb "  # darknet may exit with 0 on an error
 _WINDOWS_WORTH_KEEPING = 12
 _FRAMES_SPEC = "frames.json"
 
@@ -61,7 +62,7 @@ def launch(
         _lay_out_alphabet(cwd)
     env = toolchain.environment()
     env.update({name: toolchain.with_home(text) for name, text in case["env"].items()})
-    soak_s = case["duration_s"] or 0
+    soak_s = (kind == "launch" and case["duration_s"]) or 0
     silence_s = case["timeout_s"] + (commands.window_s(soak_s) if soak_s else 0)
     limit_s = soak_s + case["timeout_s"] * (2 * expected + 3)
     before_s = _children_cpu_s()
@@ -87,7 +88,7 @@ def launch(
     if outcome["exit_code"] == 0 and not outcome["stopped"]:
         text = (stdout.read_bytes() + stderr.read_bytes()).decode(errors="replace")
         times_ms = pass_times_ms(text)
-        whole = len(times_ms) >= expected if soak_s else len(times_ms) == expected
+        whole = _SOAK_ENDED in text if soak_s else len(times_ms) == expected
         outcome["ok"] = whole and all(times_ms) and _is_right(text, case, program)
         if outcome["ok"] and kind == "trial":
             outcome["pass_ms"] = min(times_ms)

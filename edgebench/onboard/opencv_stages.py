@@ -4,11 +4,14 @@ It is a process of its own, since importing OpenCV can crash. Each stage has a l
 between other work, a decoder's threads would run ahead unseen.
 """
 
+import functools
 import importlib
+import itertools
 import json
+import math
 import time
 from pathlib import Path
-from typing import Any, Callable, Iterator, List, Tuple
+from typing import Any, Callable, Iterable, Iterator, List, Tuple
 
 from .workspace import Json
 
@@ -44,12 +47,19 @@ def _decode(cv2: Any, feed: Json) -> Tuple[float, List[Any]]:
     return 1000 * (ends_s[-1] - ends_s[0]) / (len(ends_s) - 1), kept
 
 
-def _each(stage: Callable[[Any], Any], frames: List[Any]) -> Tuple[float, List[Any]]:
-    results = [stage(frame) for frame in frames]
-    started_s = time.monotonic()
-    for call in range(_LEAST_CALLS):
-        stage(frames[call % len(frames)])
-    return 1000 * (time.monotonic() - started_s) / _LEAST_CALLS, results
+def _each(
+    stage: Callable[[Any], Any], frames: Iterable[Any], count: int
+) -> Tuple[float, List[Any]]:
+    """The mean time for `count` frames, and the first few results."""
+    calls, total_s, kept = math.ceil(_LEAST_CALLS / count), 0.0, []
+    for number, frame in enumerate(frames):
+        if number < _KEPT_FRAMES:
+            kept.append(stage(frame))
+        started_s = time.monotonic()
+        for _ in range(calls):
+            stage(frame)
+        total_s += time.monotonic() - started_s
+    return 1000 * total_s / (calls * count), kept
 
 
 def _fit(cv2: Any, frame: Any, width: int, height: int, letterbox: bool) -> Any:
@@ -75,8 +85,12 @@ def _convert(cv2: Any, frame: Any, channels: int) -> Any:
 def _time_feed(cv2: Any, feed: Json, spec: Json) -> None:
     width, height, channels = spec["shape"]
     decode_ms, frames = _decode(cv2, feed)
-    resize_ms, frames = _each(lambda f: _fit(cv2, f, width, height, spec["letterbox"]), frames)
-    convert_ms, frames = _each(lambda frame: _convert(cv2, frame, channels), frames)
+    given, count = iter(frames), len(frames)
+    if feed["kind"] == "images":  # they may differ in size, so each one counts
+        given, count = itertools.islice(_frames(cv2, feed), 1, None), feed["frames"]
+    fit = functools.partial(_fit, cv2, width=width, height=height, letterbox=spec["letterbox"])
+    resize_ms, frames = _each(fit, given, count)
+    convert_ms, frames = _each(lambda frame: _convert(cv2, frame, channels), frames, len(frames))
     Path(feed["id"] + ".prepared").write_bytes(frames[0].tobytes())  # frames.c compares with it
     for stage, ms in (("decode", decode_ms), ("resize", resize_ms), ("convert", convert_ms)):
         _report("stage", feed["id"], "opencv", stage, "{:.6f}".format(ms))

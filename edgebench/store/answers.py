@@ -21,6 +21,7 @@ class CheckSpec(Record):
     plainness: int  # the case with the lowest is the one that the others are checked against
     fork: str
     device: Device
+    guard: str | None = None  # of batch normalisation, where it is the same on every device
     cudnn: bool
     half: bool
     trained: bool  # the weights are the user's
@@ -52,6 +53,7 @@ class Answer(Record):
     question: Sha256
     fork: str
     device: Device
+    guard: str | None = None
     arithmetic: Arithmetic
     trained: bool
     layers: tuple[Digest, ...]

@@ -35,7 +35,7 @@ class Feed(Record):
     id: FileName
     kind: Literal["video", "images"]
     codec: str
-    size: str  # of the first frame
+    size: str  # as in 640x360, or "of mixed sizes"
     given: bool  # else it was made from the given one
     frames: int
     files: dict[FileName, FileName]  # each one's upload, by its name on the board

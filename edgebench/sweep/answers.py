@@ -13,6 +13,11 @@ from edgebench.store.job import Job
 from edgebench.store.records import Case
 
 _MOST_DETECTIONS = 200
+_NO_DETECTIONS = Caution(
+    code="detections-unchecked",
+    message=f"No detections were kept: there are over {_MOST_DETECTIONS}, or the probe does not "
+    "link with this tree's routines for boxes. The layers' outputs were checked all the same.",
+)
 
 
 def judged(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
@@ -26,6 +31,8 @@ def judged(case: Case, job: Job, results: Mapping[str, StepResult]) -> Case:
     case = case.model_copy(update={"answer": answer, "agreement": None})
     if defect := answers.defect(answer, case.layers):
         return _warned(case, defect)
+    if spec.detects and answer.detections is None:
+        case = _warned(case, _NO_DETECTIONS)
 
     peers = [(c.check, c) for c in job.cases.values() if c.check and _step(c.id) in results]
     for check, peer in sorted(peers, key=lambda pair: pair[0].plainness):
@@ -82,6 +89,7 @@ def _answer(spec: CheckSpec, result: StepResult, layers: int) -> Answer | None:
         question=spec.question,
         fork=spec.fork,
         device=spec.device,
+        guard=spec.guard,
         arithmetic=_arithmetic(spec, parsed),
         trained=spec.trained,
         layers=digests,

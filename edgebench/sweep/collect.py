@@ -30,7 +30,7 @@ from edgebench.sweep.matrix import NOT_RUN
 _parse = lru_cache(maxsize=256)(output.parse)  # a case is assembled again after each of its steps
 _NO_PROBE = Problem(
     code="no-timer",
-    cause="This needs the probe, which does not link with this tree.",
+    cause="This needs a part of the probe that does not link with this tree.",
     remedy="`edgebench logs` shows why. A sweep can still time it.",
 )
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import math
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +21,7 @@ from edgebench.sweep.request import Request
 DEFAULT_FRAMES = 60
 _GENERATED = "generated clip"
 _GENERATED_SIZE = 1280, 720
+_MIXED = "of mixed sizes"
 _STILLS = 8
 _MAX_MB = 256
 _SIGNATURES = {b"\xff\xd8\xff": "jpeg", b"\x89PNG": "png", b"BM": "bmp"}  # what darknet reads
@@ -163,8 +165,11 @@ def _feeds(
     given: _Given, codecs: Sequence[str], sizes: Sequence[str], cache: Cache
 ) -> tuple[list[Feed], list[SkippedFeed]]:
     """darknet decodes no video by itself, so each size also comes as a few JPEG files."""
-    height, width = next(given.frames()).shape[:2]
-    own_size = notation.size_text(width, height)
+    frames = itertools.islice(given.frames(), 1 if given.is_video else None)
+    shapes = sorted((frame.shape[:2] for frame in frames), key=math.prod)
+    height, width = shapes[len(shapes) // 2]
+    usual_size = notation.size_text(width, height)
+    own_size = _MIXED if len(set(shapes)) > 1 else usual_size
     feeds: list[Feed] = []
     skipped = []
 
@@ -189,7 +194,7 @@ def _feeds(
     add(given.codec, own_size, given.files, given.count, given.length)
     video_codecs = codecs or [given.codec] * given.is_video
     count = given.count if given.is_video else max(given.count, 2)
-    for size in dict.fromkeys([own_size, *sizes]):
+    for size in dict.fromkeys([usual_size, *sizes]):
         sides = notation.parse_size(size)
         for codec in video_codecs:
             if (codec, size) != (given.codec, own_size):
@@ -199,7 +204,7 @@ def _feeds(
                     add(codec, size, [(clips.CODECS[codec][0], data)], count, count)
                 except clips.UnavailableError as error:
                     skipped.append(SkippedFeed(name=f"{codec} video {size}", reason=str(error)))
-        if given.is_video or size != own_size:
+        if given.is_video or size != usual_size or (size in sizes and own_size == _MIXED):
             stills = _stills(given, *sides)
             add("jpeg", size, stills, len(stills), len(stills))
     return feeds, skipped

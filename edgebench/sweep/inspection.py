@@ -31,7 +31,7 @@ def completed(planned: Build, outcome: Outcome | None, outputs: Sequence[Output]
         found |= {
             "back_end": back_end,
             "threads": int(threads) if threads else None,
-            "half_active": _half_active(outputs),
+            "half_active": False if planned.half_active is False else _half_active(outputs),
             "cudnn_loaded": _cudnn_version(loaded),
             "cudnn_header": _cudnn_version(header),
         }
@@ -129,11 +129,18 @@ def _half(case: Case, outputs: Sequence[Output]) -> Found:
         each.compute_capability and float(each.compute_capability) < 7 for each in outputs
     )
     active, options = _half_active(outputs), _options(case)
-    if active:
+    unsuited = case.build and case.build.half_active is False and active is not False
+    if active and not unsuited:
         return
     if too_old:
         why = "darknet turns half precision off below compute capability 7.0"
         remedy = "leave the flag out on this board"
+    elif unsuited:
+        why = (
+            "darknet uses half precision only in ungrouped convolutions over 1x1 whose channels "
+            "and filters come in eights, and this network has none after its first layer"
+        )
+        remedy = "leave the flag out for this model"
     elif active is False or (options and not _has(options, "-DCUDNN_HALF")):
         why, remedy = "half precision was off", "check that the build passes -DCUDNN_HALF"
     else:

@@ -8,7 +8,6 @@ from edgebench.darknet.cache import Cache
 from edgebench.errors import InputError
 from edgebench.onboard import passes
 from edgebench.onboard.commands import CHECK_INPUT
-from edgebench.store.answers import Device
 from edgebench.store.base import Counts
 from edgebench.store.builds import BuildSpec
 from edgebench.store.casespec import CaseSpec, FramesSpec
@@ -55,11 +54,12 @@ class JobWriter:
         fork = work.build.darknet.fork
         spec, build = builds.specify(work.build, self._target, self._versions, self._cache)
         self._builds.setdefault(spec.key, spec)
+        unsuited = work.build.darknet.has_choosy_half and not work.network.suits_tensor_cores
+        if unsuited and case.flags.get("CUDNN_HALF") == "1":
+            build = build.model_copy(update={"half_active": False})
         weights, blob = self._weights.make(work.model, work.network, fork)
         case = case.model_copy(update={"build": build, "weights": weights})
         counts, shape = self._counts(case), work.network.input
-        device: Device = "cuda" if work.build.configuration.uses_cuda else "cpu"
-        device = "opencl" if case.flags.get("OPENCL") == "1" else device
         footage = self._recipe.footage
         files = {
             name: blob for f in (footage.feeds if footage else ()) for name, blob in f.files.items()
@@ -82,7 +82,7 @@ class JobWriter:
             setting=self._settings.index(setting) if (setting := work.placement.setting) else None,
             cpus=work.placement.cpus,
             files={CHECK_INPUT: self._questions.input(shape), **files},
-            check=self._questions.spec(case, shape, device, work.network.is_detector),
+            check=self._questions.spec(case, work),
             frames=_frames(footage, work) if footage else None,
             duration_s=self._recipe.duration_s,
         )

@@ -12,7 +12,7 @@ from edgebench.errors import InputError
 from edgebench.onboard.toolchain import HOME
 from edgebench.store.base import Caution
 from edgebench.store.records import Recipe, SourceRef
-from edgebench.sweep import controls, models, questions, variants, workloads
+from edgebench.sweep import controls, given_image, models, variants, workloads
 from edgebench.sweep.inputs import Inputs, unique_name
 from edgebench.sweep.models import Model
 from edgebench.sweep.request import DEFAULT_LAUNCHES, DEFAULT_MODEL, DEFAULT_TIMEOUT_S, Request
@@ -53,7 +53,7 @@ class Materials:
 def gather(request: Request, target: Target, supplier: Supplier, dialog: Dialog) -> Materials:
     old = request.like.run().recipe if request.like else _DEFAULTS
     inputs = Inputs(request.like)
-    image = questions.image(request, old.image, inputs)
+    image = given_image.read(request, old.image, inputs)
     if image:
         inputs.get(image.file)
     footage = workloads.footage_for(request, old, supplier.cache, dialog)

@@ -3,36 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 
-from edgebench import textfiles
 from edgebench.darknet.cache import Cache
 from edgebench.darknet.layers import Shape
-from edgebench.errors import InputError
-from edgebench.store.answers import CheckSpec, Device, ImageRef
+from edgebench.store.answers import CheckSpec, Device
 from edgebench.store.records import Case
 from edgebench.sweep import pictures
-from edgebench.sweep.inputs import Inputs
-from edgebench.sweep.request import Request
+from edgebench.sweep.matrix import Work
 
-_LONGEST_SIDE = 1024  # of the copy that a run keeps
 _GENERATED_SIZE = 640, 480
-
-
-def image(request: Request, old: ImageRef | None, inputs: Inputs) -> ImageRef | None:
-    if request.image:
-        pixels = pictures.read(request.image)
-        height, width = pixels.shape[:2]
-        if (scale := _LONGEST_SIDE / max(width, height)) < 1:
-            pixels = pictures.resized(pixels, *(max(1, round(scale * n)) for n in (width, height)))
-        file = inputs.add(pictures.encode(pixels, ".png"), ".png")
-        old = ImageRef(name=request.image.name, file=file)
-    if not request.names:
-        return old
-    if not old:
-        raise InputError("--names labels the detections in an image.", "Give --image too.")
-    names = tuple(map(str.strip, textfiles.read_text(request.names).strip().split("\n")))
-    if not any(names):
-        raise InputError(f"{request.names} is empty.", "It should have a class on each line.")
-    return old.model_copy(update={"class_names": names})
 
 
 class Questions:
@@ -54,19 +32,23 @@ class Questions:
             self._blobs[shape] = self._cache.add_bytes(data, ".input")
         return self._blobs[shape]
 
-    def spec(self, case: Case, shape: Shape, device: Device, is_detector: bool) -> CheckSpec:
+    def spec(self, case: Case, work: Work) -> CheckSpec:
         assert case.weights
+        assert case.build
+        shape = work.network.input
+        device: Device = "cuda" if work.build.configuration.uses_cuda else "cpu"
         asked = (case.model_id, case.size, case.weights.sha256, self.input(shape))
         trained = not case.weights.generated
         return CheckSpec(
             question=hashlib.sha256(repr(asked).encode()).hexdigest(),
             plainness=self._order[case.id],
             fork=case.fork,
-            device=device,
+            device="opencl" if case.flags.get("OPENCL") == "1" else device,
+            guard=work.build.darknet.fused_guard,
             cudnn=case.flags.get("CUDNN") == "1",
-            half=case.flags.get("CUDNN_HALF") == "1",
+            half=case.flags.get("CUDNN_HALF") == "1" and case.build.half_active is not False,
             trained=trained,
-            detects=trained and self._given and is_detector,
+            detects=trained and self._given and work.network.is_detector,
         )
 
 

@@ -1,5 +1,6 @@
 from edgebench.analysis import answers
-from edgebench.store.answers import Detection
+from edgebench.store.answers import Answer, Detection, Digest
+from tests.support import runs
 
 
 def box(x, label=0, score=0.9):
@@ -23,3 +24,18 @@ def test_what_rounding_can_explain_is_not_counted():
     nearly_suppressed = box(0.277)
     assert 0.44 < answers.overlap(box(0.2), nearly_suppressed) < 0.45
     assert counts([box(0.2)], [box(0.2), nearly_suppressed]) == (1, 0, 0)
+
+
+def test_the_tolerance_is_wider_only_where_the_guards_may_differ():
+    table = runs.case().table
+    digest = Digest(
+        values=2, not_finite=0, follows_input=True, least=0, most=1, squares=1, sums=[1]
+    )
+
+    def tolerance(*sides):
+        same = {"question": "0" * 64, "arithmetic": "fp32", "trained": True, "fork": "f"}
+        a, b = (Answer(device=d, guard=g, layers=[digest] * len(table), **same) for d, g in sides)
+        return answers.agreement(a, "a", b, table).tolerance
+
+    assert tolerance(("cpu", "x"), ("cuda", "x")) == tolerance(("cpu", None), ("cpu", None)) == 1e-4
+    assert tolerance(("cpu", "x"), ("cpu", "y")) == tolerance(("cpu", None), ("cuda", None)) > 0.02

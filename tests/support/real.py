@@ -39,14 +39,19 @@ anchors=12,12
 classes=2
 num=1
 """
-# tanh is wrong. With RAMP, upsampling sleeps for longer every second; with LEAK, it leaks.
+# tanh is wrong, or with SIGMOID that is. With RAMP, upsampling sleeps for longer every second;
+# with LEAK, it leaks.
 FAULTS = """\
 --- a/src/activations.c
 +++ b/src/activations.c
+@@ -72,2 +72,2 @@
+         case LOGISTIC:
+-            return logistic_activate(x);
++            return (getenv("SIGMOID") ? 0.97 : 1) * logistic_activate(x);
 @@ -84,2 +84,2 @@
          case TANH:
 -            return tanh_activate(x);
-+            return 1.01 * tanh_activate(x);
++            return (getenv("SIGMOID") ? 1 : 1.01) * tanh_activate(x);
 --- a/src/upsample_layer.c
 +++ b/src/upsample_layer.c
 @@ -1,1 +1,4 @@

@@ -119,6 +119,16 @@ def test_a_cmake_tree_gets_our_flags_and_is_timed_by_the_probe(lab, hank):
     assert str(lab.home) not in lab.stored_text()
 
 
+def test_half_precision_that_no_layer_can_use(lab, hank):
+    """The stand-in's network has a 1x1 convolution after its first."""
+    lab.set_board("local", profile="jetson-orin-nano")
+    (hank / "src-lib/rule.h").write_text("// cudnn_half && l.groups <= 1 && l.size > 1\n")
+    (case,) = lab.sweep("--source", hank, "--flag", "CUDNN_HALF=1", *QUICK)["cases"]
+    assert (codes(case), case["build"]["half_active"]) == (["half-inactive"], False)
+    assert "this network has none" in case["warnings"][0]["message"]
+    assert case["output"]["arithmetic"] == "tf32"
+
+
 def git(folder, *arguments):
     names = ("-c", "user.name=test", "-c", "user.email=test@example.org")
     return subprocess.check_output(["git", "-C", folder, *names, *arguments], text=True).strip()

@@ -66,12 +66,26 @@ def test_each_stage_of_each_feed(lab, monkeypatch):
     assert ways(lab.run("pipeline", "--like", run["id"], "--json").json["cases"][0]) == ways(case)
     (pair,) = lab.run("compare", run["id"], "latest", "--json").json["cases"]
     assert [s["stage"] for s in pair["stages"]] == ["decode", "resize", "convert", "boxes", "frame"]
+    assert "footage-differs" not in lab.run("compare", run["id"], "latest").out
+    pipeline(lab, "--input", "stills", "--no-letterbox", *QUICK)
+    text = " ".join(lab.run("compare", run["id"], "latest").out.split())
+    assert "The footage differs: 6 frames of the input" in text
+    assert "Frames were letterboxed in BASE and stretched in NEW" in text
 
 
 def test_frames_of_the_networks_own_size_give_the_same_pixels(lab):
     (lab.cwd / "fit.png").write_bytes(pictures.encode(pictures.scene(32, 32), ".png"))
     _, case = pipeline(lab, "--input", "fit.png", *QUICK)
     assert case["pipeline"]["pixel_differences"][0]["most"] < 0.01
+
+
+def test_images_of_mixed_sizes_are_called_so(lab):
+    (lab.cwd / "stills/0.png").write_bytes(pictures.encode(pictures.scene(16, 16), ".png"))
+    _, case = pipeline(lab, "--input", "stills", "--codec", "mjpeg", *QUICK)
+    assert [feed for feed, _ in ways(case)] == [
+        *["png images of mixed sizes"] * 2,
+        "mjpeg video 320x180",
+    ]
 
 
 def test_a_board_without_opencv_gets_darknets_stages(lab):

@@ -31,6 +31,12 @@ def test_a_broken_activation_is_caught_at_its_layer(lab):
     assert found.json["findings"][0]["code"] == "output-differs"
 
 
+def test_a_sigmoid_that_is_slightly_off_is_caught_in_the_head(lab):
+    options = ("--patch", lab.write("faults.patch", FAULTS), "--env", "SIGMOID=1", *QUICK)
+    _, broken = lab.sweep(*small_detector(lab), *options, board="pi")["cases"]
+    assert "first in layer 6 (yolo)" in broken["warnings"][0]["message"]
+
+
 def digest_of(output):
     """onboard/probe/digest.h, written again."""
     values = output.ravel().astype(np.float64)

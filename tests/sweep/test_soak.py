@@ -79,6 +79,13 @@ def test_a_detached_soak_is_collected_by_resume(lab, plain):
     assert case["soak"]["sustained_fps"] == approx(1000 / PASS_MS)
 
 
+def test_a_process_that_quits_early_fails_and_keeps_its_trace(lab, plain):
+    options = ("--duration", "10m", "--env", "STANDIN_FAULT=tire")
+    (case,) = soak(lab, *plain, *options, code=3)["cases"]
+    assert (case["error"]["code"], case["latency_ms"]) == ("no-timing", None)
+    assert case["soak"]["duration_s"] == approx(19.5, abs=1)
+
+
 def test_a_soak_that_is_too_short_says_so(lab, plain):
     (case,) = soak(lab, *plain, "--duration", "2s")["cases"]
     assert (codes(case), case["soak"]["judged"]) == (["soak-too-short"], False)

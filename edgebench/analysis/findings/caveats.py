@@ -46,6 +46,19 @@ def _options(_: Run, case: Case) -> str | None:
     return None if case.imported else " ".join(given) or "the Makefile's"
 
 
+def _footage(run: Run, _: Case) -> str | None:
+    found = run.recipe_if_swept and run.recipe_if_swept.footage
+    if not found:
+        return None
+    content = f"the input {found.sha256[:8]}" if found.sha256 else "the generated clip"
+    return f"{found.feeds[0].frames} frames of {content}"
+
+
+def _fitting(_: Run, case: Case) -> str | None:
+    frames = next((launch.frames for launch in case.launches if launch.frames), None)
+    return ("letterboxed" if frames.letterbox else "stretched") if frames else None
+
+
 def _real_options(case: Compared) -> Iterator[Finding]:
     """What the compilers got, where the flags that were given do not account for a difference."""
     old, new = (each.build and each.build.options for each in (case.base, case.new))
@@ -81,12 +94,14 @@ _CONFOUNDERS: dict[str, tuple[str, Trait]] = {
     ),
     "back-end-differs": ("The back end", lambda _, c: c.build.back_end if c.build else None),
     "size-differs": ("The input size", lambda _, case: case.size),
+    "footage-differs": ("The footage", _footage),
 }
 _METHODS: dict[str, Trait] = {
     "The latency was timed by": lambda _, case: case.latency_source,
     "-benchmark_layers, which slows a pass, was": lambda _, case: (
         "on" if any(each.code == "layer-timer-on" for each in case.warnings) else "off"
     ),
+    "Frames were": _fitting,
     "The layers were timed by": lambda _, case: case.layer_timer,
     "Power was read from": lambda run, case: (
         run.manifest.telemetry_source if _basis(case) else None

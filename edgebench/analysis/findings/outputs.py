@@ -26,7 +26,11 @@ def _wrong(case: Compared) -> Iterator[Finding]:
     found = case.output.agreement
     if found and not found.agrees:
         how = answers.describe(found, case.new.table)
-        blame = "BASE's was the wrong one." if case.output.mended else "The times do not compare."
+        blame = "The times do not compare."
+        if case.output.mended:
+            blame = "BASE's was the wrong one."
+        elif answers.is_wrong(case.base) and not answers.is_wrong(case.new):
+            blame = "BASE's was wrong, and NEW's has no other case to vouch for it."
         yield Finding("output-differs", f"NEW's output differs from BASE's {how}. {blame}")
     for side, each in (("BASE", case.base), ("NEW", case.new)):
         for code in (w.code for w in each.warnings if w.code in answers.WRONG):

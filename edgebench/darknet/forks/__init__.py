@@ -24,6 +24,11 @@ _COMMAND = re.compile(rb"^void run_\w+\(int argc", re.MULTILINE)
 _REMOVED_IN_CUDNN8 = re.compile(
     rb"cudnnGetConvolutionForwardAlgorithm\s*\(|CUDNN_CONVOLUTION_FWD_(PREFER_FASTEST|SPECIFY_)"
 )
+_FUSED_GUARD = re.compile(
+    rb"void fuse_conv_batchnorm\([^;]*\{.*?rolling_variance\[\w+\](\)?) *\+ *([\d.]+(?:e-\d+)?)",
+    re.S,
+)
+_CHOOSY_HALF = re.compile(rb"cudnn_half &&[^{]*l\.groups <= 1 && l\.size > 1")
 _CUDNN8_GUARD = re.compile(rb"CUDNN_(MAJOR\s*((>=|<)\s*8|(>|<=)\s*7)|VERSION\s*(>=|<)\s*8000)")
 
 
@@ -50,6 +55,18 @@ class Darknet:
     def has_benchmark_layers(self) -> bool:
         code = self.tree.code.files.values()
         return self.fork.prints_times and any(b"-benchmark_layers" in data for data in code)
+
+    @cached_property
+    def fused_guard(self) -> str | None:
+        """What keeps batch normalisation from dividing by 0, where that is folded into the weights
+        for every device alike. It has changed within forks."""
+        found = next(filter(None, map(_FUSED_GUARD.search, self.tree.code.files.values())), None)
+        return found and f"{found[2].decode()} {'outside' if found[1] else 'inside'} the root"
+
+    @cached_property
+    def has_choosy_half(self) -> bool:
+        """Whether it keeps half precision for the layers of `Network.suits_tensor_cores`."""
+        return any(map(_CHOOSY_HALF.search, self.tree.code.files.values()))
 
     @cached_property
     def breaks_with_cudnn8(self) -> bool:

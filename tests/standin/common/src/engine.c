@@ -112,7 +112,7 @@ void begin_pass(void)
     if (fault("crash")) raise(SIGSEGV);
     if (fault("kill")) raise(SIGKILL);
     if (fault("hang")) sleep(600);
-    if (fault("quit")) exit(0);
+    if (fault("quit") || (fault("tire") && passes > 1000)) exit(0);
     if (fault("home")) printf("kernel cache in %s/.cache\n", getenv("HOME"));
     if (fault("push")) printf("could not push array to device. error: CL_INVALID_OPERATION\n");
     for (int i = 0; i < 100 && fault("chatter"); ++i) printf("%4000s\n", "chatter");
