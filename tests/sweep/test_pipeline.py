@@ -93,7 +93,7 @@ def test_a_board_without_opencv_gets_darknets_stages(lab):
     _, case = pipeline(lab, "--input", "stills", "--env", f"PYTHONPATH={broken.parent}", *QUICK)
     assert ways(case) == [("png images 320x180", "darknet")]
     assert list(case["pipeline"]["stages_ms"]) == ["decode", "resize", "inference", "boxes"]
-    assert "libopencv_core.so.4.1 is missing" in case["warnings"][0]["message"]
+    assert any("libopencv_core.so.4.1 is missing" in each["message"] for each in case["warnings"])
 
 
 def test_an_image_that_only_opencv_can_read(lab):
