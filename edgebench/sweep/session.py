@@ -177,6 +177,9 @@ class Session:
                     warning = self._patiently(lambda: root.restore_leftovers(self._link))
         finally:
             self._recorder.close(warning)
+        step = self._recorder.next_step
+        if step and step.kind == "launch" and self._recorder.job.cases[step.target].duration_s:
+            return  # of a soak that lost its runner, the board has the only trace, for `resume`
         with contextlib.suppress(BoardError):  # the run is stored; `board clean` takes leftovers
             self._link.call("forget", job=self._id)
 

@@ -11,9 +11,10 @@ class Ledger:
         folder.mkdir()
         (folder / "launch").write_text(
             f"cd {folder}; echo $CASE >> begun; n=$(wc -l < begun); echo ticket $n\n"
-            f"while [ -e hold$n ]; do sleep 0.02; done; sleep {pause_s}; echo $n >> ended\n"
+            f"while [ -e hold$n ]; do sleep 0.02; done\n"
+            f"sleep {pause_s} && [ -e /proc/$1/exe ] && echo $n >> ended\n"
         )
-        self.options = ("--env", f"STANDIN_RUN=sh {folder}/launch", "--flag", "OPENMP=0")
+        self.options = ("--env", f"STANDIN_RUN=sh {folder}/launch $PPID", "--flag", "OPENMP=0")
         self.options += ("--passes", 1, "--timer", "probe", "--label", "held")
 
     def hold(self, *numbers):

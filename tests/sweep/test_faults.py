@@ -223,11 +223,12 @@ class TestTheBoard:
     def test_loses_power_in_a_soak_which_keeps_its_trace(self, lab, new_board):
         server = new_board(boards.nano).server
         options = ("--flag", "CUDNN=0", "--duration", "3m", "--env", "STANDIN_REAL_TIME=1")
-        controller = lab.start("soak", "--board", "b", "--json", *options)
+        lab.run("soak", "--board", "b", "--detach", *options)
         tools.wait_for(lambda: soak_windows(server) >= 14, "enough windows")
         power.cut(server)
         server.start()
-        (case,) = finish(controller)[0]["cases"]
+        assert lab.run("cancel", "latest", "--json").json["status"] == "partial"
+        (case,) = lab.run("resume", "latest", "--json").json["cases"]
         assert {"soak-cut-short", "board-went-down"} <= set(codes(case))
         assert len(case["trace"]["ends_s"]) >= 14
         assert {*case["trace"]["temp_c"]} - {None} == {50}
