@@ -40,15 +40,15 @@ def rates(noise, spread, trials=TRIALS):
 
 
 def main():
-    print("| noise | spread | coverage | launches | time saved | reach 2% | with a fixed 20 |")
+    print("| noise | spread | coverage | launches | board time | reach 2% | with a fixed 20 |")
     print("|---" + "|---:" * 6 + "|")
     for noise in (normal, skewed, two_humped):
         for spread in SPREADS:
             covered, launches, reached, by_fixed = rates(noise, spread)
             error = 1.96 * math.sqrt(covered * (1 - covered) / TRIALS)
             cells = [noise.__name__.replace("_", "-"), f"{100 * spread:g}%"]
-            cells += [f"{100 * covered:.1f} ± {error:.1%}", f"{launches:.1f}"]
-            cells += [f"{1 - launches / FIXED:.0%}", f"{reached:.0%}", f"{by_fixed:.0%}"]
+            cells += [f"{covered:.1%} ± {100 * error:.1f}", f"{launches:.1f}"]
+            cells += [f"{launches / FIXED:.2f}x", f"{reached:.0%}", f"{by_fixed:.0%}"]
             print("|", " | ".join(cells), "|", flush=True)
 
 

@@ -121,7 +121,7 @@ class Errand(Progress):
             with self._connected() as link:
                 self.result = replace(self.result, folder=folder)
                 link.has_answered = self._shared.wait  # it did once, so it is worth waiting for
-                Patience(link)(lambda: self._session(folder, link)).resume()
+                self._session(folder, link).resume()
 
     def cancel(self, folder: RunFolder) -> None:
         with folder.writing() as alone:

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Iterator
+from functools import cache
 
 from edgebench.boards import root
 from edgebench.boards.link import Link, RefusedError
@@ -52,7 +53,7 @@ class Session:
         self._id, self._name = self._recorder.job.id, link.board.name
         self._link, self._stager, self._progress = link, stager, progress
         self._patiently = Patience(link)
-        self._redact = Redactor(link)
+        self._redactor = cache(lambda: Redactor(link))  # which may have to ask the board
         self._gather_s = 0.0
 
     def start(self, detach: bool) -> None:
@@ -73,6 +74,17 @@ class Session:
             self._follow()
 
     def cancel(self) -> None:
+        """The run is closed even if the board cannot be told, since it may be gone for good."""
+        try:
+            self._cancel()
+        except UnreachableError as error:
+            self._recorder.close()
+            raise BoardError(
+                f"{self._name} could not be told to stop. {error.cause}",
+                f"Once it is back, run: edgebench cancel {self._id}",
+            ) from error
+
+    def _cancel(self) -> None:
         self._link.call("cancel", job=self._id)
         while (news := self._collect(1)).running:
             pass
@@ -103,15 +115,8 @@ class Session:
         with contextlib.suppress(KeyboardInterrupt):
             self._link.pause(0)  # a prompt may have heard of the same Ctrl-C first
         with contextlib.suppress(UnreachableError):  # the old connection may be dead
-            return self.cancel()
-        try:
-            return self.cancel()
-        except UnreachableError as error:
-            self._recorder.close()
-            raise BoardError(
-                f"{self._name} could not be told to stop. {error.cause}",
-                f"Once it is back, run: edgebench cancel {self._id}",
-            ) from error
+            return self._cancel()
+        return self.cancel()
 
     def _start(self, anew: bool) -> None:
         outcomes = [outcome.model_dump(mode="json") for outcome in self._recorder.outcomes]
@@ -147,7 +152,7 @@ class Session:
                 return self._close(news)
             restarts = restarts + 1 if len(self._recorder.outcomes) == done else 1
             # A runner that gave a reason would give it again, unless the board has been away.
-            said = self._redact(news.last_words)
+            said = self._patiently(self._redactor)(news.last_words)
             if restarts > _MOST_RESTARTS or (said and breaks == self._patiently.breaks):
                 self._close(news)
                 raise BoardError(
@@ -198,7 +203,7 @@ class Session:
             wait_s = 0
 
     def _record(self, steps: tuple[_Finished, ...]) -> None:
-        began_s, first, redact = time.thread_time(), len(self._recorder.outcomes), self._redact
+        redact, began_s, first = self._redactor(), time.thread_time(), len(self._recorder.outcomes)
         self._recorder.add(
             [StepResult(s.outcome, redact(s.stdout), redact(s.stderr), s.telemetry) for s in steps]
         )

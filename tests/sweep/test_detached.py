@@ -104,6 +104,13 @@ def test_a_second_sweep_is_told_who_has_the_board(lab, gate):
     assert lab.sweep("--launches", 1, board="pi")["status"] == "complete"
 
 
+def test_a_run_whose_board_is_gone_can_be_cancelled(lab, server, gate):
+    lab.run("sweep", "--board", "pi", "--detach", *gate.options)
+    power.cut(server)
+    assert "could not be told to stop" in lab.refused("cancel", "held", code=3)
+    assert lab.run("show", "latest", "--json").json["status"] == "partial"
+
+
 def test_another_firmware_is_not_mixed_into_a_run(lab, gate):
     run = lab.sweep("--detach", *gate.options, board="pi")
     lab.run("cancel", "held")
