@@ -90,6 +90,8 @@ def _compatible(a: Case, b: Case, ignored: Collection[str]) -> bool:
     # A mode that was only found is a confounder. One that was asked for is what the case is.
     asked = {*a.settings, *b.settings}
     shared = (ours.keys() & theirs.keys()) - {*ignored, *({"power_mode"} - asked)}
+    if a.fork != b.fork:
+        shared -= {"OPENCV"}  # one fork cannot do without it, and a pass makes no use of it
     if any(ours[key] != theirs[key] for key in shared):
         return False
     return "model" in ignored or same_network(a, b) is not False

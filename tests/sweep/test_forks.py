@@ -119,6 +119,13 @@ def test_a_cmake_tree_gets_our_flags_and_is_timed_by_the_probe(lab, hank):
     assert str(lab.home) not in lab.stored_text()
 
 
+def test_a_fork_that_always_has_opencv_pairs_with_one_that_has_not(lab, hank, standin):
+    options = ("--flag", "OPENMP=0", "--size", "32,64", *QUICK)
+    lab.sweep("--source", standin, "--source", hank, *options)
+    found = lab.run("compare", "latest:source=darknet", "latest:source=hank", "--json").json
+    assert [case["output"]["agrees"] for case in found["cases"]] == [True, True]
+
+
 def test_half_precision_that_no_layer_can_use(lab, hank):
     """The stand-in's network has a 1x1 convolution after its first."""
     lab.set_board("local", profile="jetson-orin-nano")
