@@ -1,0 +1,164 @@
+import inspect
+import logging
+import re
+import subprocess
+import sys
+import typing
+
+import pytest
+from pytest import approx
+
+import edgebench
+from edgebench.api import options
+from edgebench.api.frames import TableName
+from edgebench.cli import main
+from edgebench.report import tables
+from tests.support import showcase
+from tests.support.showcase import JP44, case
+from tests.support.tools import PROJECT
+
+MANUAL = (PROJECT / "docs/python.md").read_text()
+
+
+@pytest.fixture
+def store(lab):
+    showcase.store(lab.results, "old", [case(650, "GPU=0"), case(50, "GPU=1")])
+    cases = [case(650, "GPU=0", seed=1), case(50, "GPU=1", slow=2)]
+    showcase.store(lab.results, "new", cases, day=1, facts=JP44)
+    return edgebench.open_store()
+
+
+def test_the_manual_has_every_public_name_and_column(store):
+    kinds = edgebench.Store, edgebench.Run, edgebench.Comparison
+    members = [name for kind in kinds for name in vars(kind) if not name.startswith("_")]
+    found = store.compare("old", "new")
+    columns = [name for table in ("cases", "layers", "findings") for name in found.frame(table)]
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", MANUAL))))
+    assert {*edgebench.__all__, *members, *columns} - words == set()
+    assert all(inspect.getdoc(getattr(edgebench, name)) for name in edgebench.__all__[2:])
+    assert typing.get_args(TableName) == tables.NAMES
+
+
+def test_importing_it_is_light_and_reading_needs_no_ssh():
+    code = (
+        "import sys, edgebench; print(*sys.modules); "
+        "edgebench.open_store().runs(); print(*sys.modules)"
+    )
+    before, after = map(
+        str.split, subprocess.getoutput(f"{sys.executable} -c '{code}'").split("\n")
+    )
+    assert not {"pandas", "numpy", "matplotlib", "pydantic", "click"} & set(before)
+    assert {"pandas", "paramiko", "cv2", "matplotlib.pyplot"} & set(after) == {"pandas"}
+    with pytest.raises(AttributeError):
+        _ = edgebench.nothing
+
+
+def test_a_run_is_what_the_commands_say_of_it(lab, store):
+    assert [each.label for each in store.runs()] == ["new", "old"]
+    run = store.run("old")
+    assert run.to_dict() == lab.run("show", "old", "--json").json
+    assert f"{run}\n" == lab.run("show", "old").out
+    assert (run.board, run.status, run.path) == ("nano", "complete", lab.results / run.id)
+    assert list(run.frame().latency_ms) == [
+        c["latency_ms"]["value"] for c in run.to_dict()["cases"]
+    ]
+    assert store.frame("layers").groupby("label").size().to_dict() == {"new": 48, "old": 48}
+    picked = store.frame("cases", store.run("old:GPU=1"), "new:GPU=0")
+    assert list(zip(picked.label, picked.flag_GPU, strict=True)) == [("old", "1"), ("new", "0")]
+
+
+def test_a_comparison_is_what_the_command_says(lab, store):
+    found = store.compare(store.run("old"), "latest")
+    assert found.to_dict() == lab.run("compare", "old", "new", "--json").json
+    assert f"{found}\n" == lab.run("compare", "old", "new").out
+    cases = found.frame().set_index("case")
+    assert list(cases.verdict) == ["same", "slower"]
+    assert (cases.ratio_low < cases.ratio).all()
+    assert cases.output_differs.isna().all()
+    change_ms = found.frame("layers").groupby("case").delta_ms.sum()
+    assert list(change_ms) == approx(list(cases.new_ms - cases.base_ms), abs=8)
+    assert "confined" in list(found.frame("findings").code)
+    assert (found.regressed, found.may_have_regressed) == (True, True)
+    assert not store.compare("old", "new", margin_percent=200).regressed
+
+
+def test_runs_of_two_stores_compare(lab, store):
+    showcase.store(lab.cwd / "theirs", "old", [case(100, "GPU=1")], day=5)
+    theirs = edgebench.open_store("theirs").run("old")
+    found = store.compare(store.run("old:GPU=1"), theirs)
+    assert re.fullmatch(r"old is \S+ slower than old:GPU=1\.", found.summary)
+
+
+def test_figures(store):
+    figures = store.run("old").figures()
+    assert list(figures) == ["ranking", "layers", "efficiency"]
+    assert figures["ranking"]._repr_png_().startswith(b"\x89PNG")
+    with pytest.raises(KeyError, match="no power was measured"):
+        figures["energy"]
+    with pytest.raises(KeyError, match="the plots are ranking, layers"):
+        figures["rank"]
+    assert "two timed runs" in store.history("old").left_out["history"]
+
+
+@pytest.mark.parametrize("name", options.KINDS)
+def test_the_keywords_are_the_commands_options(name):
+    words = {param.opts[0][2:].replace("-", "_") for param in main.commands[name].params}
+    assert words - {"board", "dry_run", "detach", "json"} == set(
+        options.KINDS[name].__annotations__
+    )
+
+
+def test_a_sweep_logs_and_does_not_print_and_keeps_a_failed_case(lab, standin, caplog, capsys):
+    caplog.set_level(logging.INFO, "edgebench")
+    env = {"STANDIN_FAULT": ["none", "crash"], "NOTE": "-a,b"}
+    run = edgebench.open_store().sweep(
+        "local", source=standin, flag={"OPENMP": False}, env=env, launches=1, label="-x", seed=None
+    )
+    cases = run.frame()
+    assert (run.label, list(cases.status)) == ("-x", ["ok", "failed"])
+    assert (set(cases.env_NOTE), set(cases.flag_OPENMP)) == ({"-a,b"}, {"0"})
+    assert capsys.readouterr() == ("", "")
+    assert any(text.startswith("launch 1/1") for text in caplog.messages)
+    assert "STANDIN_FAULT=crash" in caplog.records[-1].getMessage()
+    assert caplog.records[-1].levelname == "WARNING"
+
+
+def test_a_soak(lab, standin):
+    store = edgebench.open_store()
+    run = store.soak("local", source=standin, flag={"OPENMP": 0}, duration="10m")
+    assert run.frame("windows").ended_s.max() == approx(600, abs=1)
+    assert run.frame().drift[0] == "none"
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda store: store.run("odl"), "Did you mean old"),
+        (lambda store: store.frame("layer"), "Did you mean layers"),
+        (lambda store: store.compare("old", "new").frame("passes"), "cases, layers, findings"),
+        (lambda store: store.compare("old", "new", margin_percent=-1), "not a percentage"),
+        (lambda store: store.sweep(), "Say where"),
+        (lambda store: store.sweep("local", launches=0), "--launches"),
+        (lambda store: store.sweep("local", launches=[1, 2]), "one value"),
+        (lambda store: store.sweep("local", flag={"OPENMP": []}), "no values"),
+        (lambda store: store.sweep("local", max_clocks="no"), "True or False"),
+        (lambda store: store.soak("local", duration=20), "not a duration"),
+        (lambda store: store.pipeline("local", input_size="big"), "not a size"),
+    ],
+)
+def test_refusals(store, call, words):
+    with pytest.raises(edgebench.InputError, match=words):
+        call(store)
+    assert len(store.runs()) == 2
+
+
+def test_a_mistyped_keyword_a_group_and_a_board_that_refuses(lab, standin, server):
+    store = edgebench.open_store()
+    with pytest.raises(TypeError, match="Did you mean flag"):
+        store.sweep("local", flags={"OPENMP": 0})
+    lab.add_board("b", server, identity=str(lab.write("key", "")), tags=["lab"])
+    with pytest.raises(edgebench.InputError, match="group"):
+        store.sweep("lab")
+    lab.add_board("b", server, python="no-such-python")
+    with pytest.raises(edgebench.BoardError):
+        store.sweep("b", source=standin)
