@@ -1,5 +1,7 @@
 """sweep, resume and cancel: their options."""
 
+import gc
+import os
 from typing import Any
 
 import click
@@ -44,6 +46,9 @@ def start(
     **options: Any,
 ) -> None:
     """Takes `board_options` and `run_options`. The rest are the request's."""
+    # The board idles until all is loaded, which collections and BLAS's threads would slow down.
+    gc.set_threshold(100_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from edgebench.cli.sweeping import Sweeper
 
     request = case_options.request(options)
