@@ -2,9 +2,12 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
+from PIL import Image
 
+import edgebench
 from tests.support import boards
 from tests.support.lab import make_standin
 from tests.support.tools import PROJECT
@@ -15,6 +18,36 @@ PAGES = [PROJECT / "README.md", PROJECT / "results/README.md", *sorted(PROJECT.g
 
 def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (PROJECT / page).read_text())
+
+
+def test_the_readme_shows_the_example_as_it_is(lab):
+    (shown,) = blocks("README.md", "text")
+    assert shown == lab.run("--results", EXAMPLE, "show", "demo").out
+    figures = edgebench.open_store(EXAMPLE).run("demo").figures()
+    pictures = re.findall(r"!\[(.*?)\]\((docs/plots/(\w+)\.png)\)", PAGES[0].read_text())
+    assert pictures
+    for words, path, name in pictures:
+        with Image.open(PROJECT / path) as image:
+            assert words == image.text["Title"] == figures[name].get_label()
+
+
+def test_the_example_is_the_demo_and_the_default_store_does_not_list_it(lab):
+    shutil.copytree(EXAMPLE, lab.results / "example")
+    assert lab.run("list", "--json").json == []
+    (run,) = lab.run("--results", EXAMPLE, "list", "--json").json
+    assert (run["label"], run["board"], run["case_counts"]) == ("demo", "local", {"ok": 2})
+    text = "".join(path.read_text() for path in EXAMPLE.rglob("*") if path.is_file())
+    assert not re.findall(r"/(?:home|root|tmp|work|Users)\b|\w@\d+\.\d+\.\d+\.\d", text)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(PROJECT)))
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 @pytest.fixture

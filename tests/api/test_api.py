@@ -1,6 +1,7 @@
 import inspect
 import logging
 import re
+import shutil
 import subprocess
 import sys
 import typing
@@ -14,6 +15,7 @@ from edgebench.api.frames import TableName
 from edgebench.cli import main
 from edgebench.report import tables
 from tests.support import showcase
+from tests.support.boards import nano
 from tests.support.showcase import JP44, case
 from tests.support.tools import PROJECT
 
@@ -26,6 +28,21 @@ def store(lab):
     cases = [case(650, "GPU=0", seed=1), case(50, "GPU=1", slow=2)]
     showcase.store(lab.results, "new", cases, day=1, facts=JP44)
     return edgebench.open_store()
+
+
+def test_the_manuals_examples_run(lab, new_board, capsys):
+    """In one namespace, as in a notebook, with a stand-in Nano behind a real sshd."""
+    shutil.copytree(PROJECT / "results/example", lab.results / "example")
+    new_board(nano)
+    lab.write(lab.config, lab.config.read_text().replace("[boards.b]", "[boards.nano]"))
+    blocks, names = re.findall(r"(?ms)^```python\n(.*?)^```", MANUAL), {}
+    for block in blocks:
+        exec(block, names)
+    assert len(blocks) >= 4
+    assert (names["after"].label, names["after"].status) == ("after", "complete")
+    assert "is the same as before" in capsys.readouterr().out
+    assert (lab.cwd / "ranking.pdf").read_bytes().startswith(b"%PDF")
+    assert (lab.cwd / "site/index.html").is_file()
 
 
 def test_the_manual_has_every_public_name_and_column(store):
