@@ -3,7 +3,7 @@
 All three run the same probe of the distribution's darknet on yolov3-tiny through a real
 sshd: directly, and through a proxy that adds a round trip. A preloaded stopwatch in each process
 gives the time inside. Everything else counts against the tool, from Python's start to its report.
-The launches are cut to just over the 30 s from which the target applies, which is the hardest case.
+The launches are cut to about the 30 s from which the target applies, which is the hardest case.
 """
 
 import math
@@ -17,7 +17,7 @@ from benchmarks.support.laptop import debian_darknet, edgebench, laptop, timed, 
 from tests.support import sshd, tools
 from tests.support.relay import Relay
 
-ROUNDS = 4
+ROUNDS = 3
 INSIDE_S = 30
 ROUND_TRIP_S = 0.05
 PASSES = 2  # beside a cold one, a warm-up and one with layer timers
