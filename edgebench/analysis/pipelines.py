@@ -12,6 +12,7 @@ from edgebench.store.workloads import Feed, PixelDifference, Route
 
 STAGES = ("decode", "resize", "convert", "inference", "boxes")
 INPUT_STAGES = STAGES[:3]
+_FAR_BEHIND = 2  # as for a verdict without an interval
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,16 @@ class Way:
 
     @property
     def rivals(self) -> list[str]:
-        """The stages that the slowest has not been shown to exceed."""
+        """The stages that the slowest has not been shown to exceed.
+
+        A stage of microseconds can be too noisy for any test, and yet never come near.
+        """
         slowest, others = self.samples_ms[self.slowest], len(self.samples_ms) - 1
         return [
             stage
             for stage, ms in self.samples_ms.items()
-            if stage != self.slowest and verdicts.judge(ms, slowest, 0, others).verdict != "slower"
+            if stage != self.slowest and _FAR_BEHIND * max(ms) > min(slowest)
+            if verdicts.judge(ms, slowest, 0, others).verdict != "slower"
         ]
 
     def share(self, stages: Sequence[str]) -> float:
