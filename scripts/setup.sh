@@ -75,7 +75,8 @@ fi
 if [ "${1:-}" = test ] && have apt-get && [ ! -e "$tools/ready" ]; then
     # Unpacked and not installed: installing openssh-server would open this machine to the network.
     # shellcheck disable=SC2046
-    unpack openssh-server openssh-client libnss-wrapper openssl $(have git || echo git)
+    unpack openssh-server openssh-client libnss-wrapper openssl $(have git || echo git) \
+        $(have cmake || echo cmake)
     touch "$tools/ready"
 fi
 

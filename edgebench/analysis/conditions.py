@@ -30,9 +30,10 @@ def summarize(case: Case) -> Conditions:
         for launch in launches
         if launch.conditions and launch.conditions.power_mw and len(bases) == 1
     ]
+    energies_mj = [watts * ms for watts, ms in powered]
     return Conditions(
         power_w=_of_known(statistics.fmean, (watts for watts, _ in powered)),
-        energy_mj=stats.geometric_mean([watts * ms for watts, ms in powered]) if powered else None,
+        energy_mj=stats.geometric_mean(energies_mj, case.confidence) if powered else None,
         power_basis=bases.pop() if powered else None,
         peak_temp_c=_of_known(max, (each.peak_temp_c for each in seen)),
         cpu_mhz=_of_known(statistics.fmean, (each.cpu_mhz for each in seen)),

@@ -1,4 +1,4 @@
-"""On tests/data/format1, a run of the CUDA stand-in as format 1 stores it. Never regenerate it."""
+"""On tests/data/format1, runs as format 1 stores them. Never regenerate them."""
 
 import json
 import shutil
@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 from edgebench.boards.inventory import Inventory
+from edgebench.store.folder import RunFolder
 from tests.support.lab import make_standin
 from tests.support.tools import PROJECT
 
@@ -33,6 +34,42 @@ def test_format_1_opens_whole(lab):
     assert run["cases"][0]["latency_ms"]["value"] == approx(20)
     assert [layer["ms"] for layer in run["cases"][0]["layers"]] == approx([12, 1, 6, 0.5])
     assert "fw-layer" in lab.run("logs", SAMPLES / "run").out
+
+
+def holds(whole, part):
+    """Later releases may add keys."""
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
+@pytest.mark.parametrize("name", ["run", "precise", "soak", "pipeline"])
+def test_nothing_of_format_1_is_dropped_in_reading(name):
+    read = RunFolder(SAMPLES / name).run().model_dump(mode="json")
+    for part in ("manifest", "recipe", "cases"):
+        assert holds(read[part], json.loads((SAMPLES / name / f"{part}.json").read_text()))
+
+
+def test_format_1_of_each_workload_gives_its_figures(lab):
+    def cases(name):
+        return lab.run("show", SAMPLES / name, "--json").json["cases"]
+
+    ((precise,), (soak,), (plain, broken)) = map(cases, ("precise", "soak", "pipeline"))
+    assert (precise["confidence"], len(precise["launches"])) == (0.99, 10)
+    assert soak["soak"]["drift"]["ratio"] == approx(3, rel=0.05)
+    assert len(plain["pipeline"]["ways"]) == 2
+    assert plain["output"]["detections"][0]["label"] == 1
+    assert broken["output"]["agreement"]["layer"] == 2
+
+
+def test_the_question_of_format_1_is_still_the_one_that_is_asked(lab):
+    """Or runs from before and after an upgrade of edgebench could not be checked together."""
+    options = ("--source", make_standin(lab.cwd / "darknet"), "--launches", 1)
+    lab.run("sweep", "--like", SAMPLES / "precise", *options)
+    (case,) = lab.run("compare", SAMPLES / "precise", "latest", "--json").json["cases"]
+    assert case["output"]["agrees"]
 
 
 def test_format_1_can_be_repeated(lab):

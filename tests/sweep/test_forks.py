@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -29,9 +28,8 @@ def stored(lab):
 
 @pytest.fixture
 def hank(lab, monkeypatch):
-    monkeypatch.setattr(tools, "PATH", f"{Path(sys.executable).parent}{os.pathsep}{tools.PATH}")
-    monkeypatch.setenv("PATH", tools.PATH)
-    tools.program("cmake")
+    if Path(tools.program("cmake")).is_relative_to(tools.UNPACKED):
+        monkeypatch.setenv("LD_LIBRARY_PATH", tools.LIBRARY_PATH)
     return make_standin(lab.cwd / "hank", "cmake")
 
 
@@ -174,7 +172,7 @@ def test_what_a_cmake_tree_cannot_do_is_explained(lab, hank):
     error = lab.refused("sweep", "--board", "local", "--source", hank, "--flag", "OPENCV=0")
     assert "cannot be built without OPENCV" in error
     diff = "--- a/CMakeLists.txt\n+++ b/CMakeLists.txt\n@@ -1 +1 @@\n"
-    diff += "-cmake_minimum_required(VERSION 3.24)\n+cmake_minimum_required(VERSION 99.1)\n"
+    diff += "-cmake_minimum_required(VERSION 3.21)\n+cmake_minimum_required(VERSION 99.1)\n"
     options = ("--base-patch", lab.write("newer.patch", diff), "--flag", "OPENMP=0")
     (case,) = lab.sweep("--source", hank, *options, code=3)["cases"]
     assert case["error"]["cause"].startswith("This tree needs CMake 99.1")

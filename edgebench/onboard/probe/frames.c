@@ -69,6 +69,7 @@ static void time_feed(const char *feed, char **files, int count, int keep)
             report_difference(feed, fitted);
         }
         free(frame.data);
+        frame.data = NULL; /* its size is still of use */
         if (keep && i >= 0 && kept_count < KEPT_FRAMES) {
             kept_shapes[kept_count] = frame;
             kept[kept_count++] = fitted;

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.21)
 execute_process(COMMAND git describe --tags --long OUTPUT_VARIABLE DESCRIBED
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 if(NOT DESCRIBED MATCHES "^v[0-9]+\\.[0-9]+-[0-9]+-g[0-9a-f]+$")
