@@ -47,7 +47,7 @@ def holds(whole, part):
 
 @pytest.mark.parametrize("name", ["run", "precise", "soak", "pipeline"])
 def test_nothing_of_format_1_is_dropped_in_reading(name):
-    read = RunFolder(SAMPLES / name).run().model_dump(mode="json")
+    read = RunFolder(SAMPLES / name).run().model_dump(mode="json", by_alias=True)
     for part in ("manifest", "recipe", "cases"):
         assert holds(read[part], json.loads((SAMPLES / name / f"{part}.json").read_text()))
 
