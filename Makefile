@@ -6,8 +6,8 @@ demo: setup  ## Sweep this machine, and write a report.
 	$(BIN)/edgebench sweep --board local --source distro --model yolov3-tiny --flag OPENMP=0,1 --label demo
 	$(BIN)/edgebench report --out site
 
-test: lint  ## Run every check.
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+test: lint  ## Run every check. The tests wait a good deal, so four at once suit two cores.
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup
 
 bench: setup-test  ## Measure edgebench's own costs.
 	for benchmark in benchmarks/*.py; do PYTHONPATH=. $(BIN)/python $$benchmark || exit; done

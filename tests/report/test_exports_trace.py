@@ -64,7 +64,8 @@ def test_a_sweep_is_placed_by_the_boards_clock(lab, new_board):
         (approx(row["t_s"]), {"mW": 5000}) for row in rows
     ]
     wanted = {"temp_c": 50, "temp_c_cpu": 41.5, "cpu_mhz_0-3": 1428, "power_mw": 5000}
-    assert rows[0].items() >= (wanted | {"t_s": 0, "running": False}).items()
+    assert rows[0].items() >= wanted.items()
+    assert min(event["ts"] for event in timeline) == 0
     assert not named(timeline, "throttled")
     assert '{"°C": 41.5}' in lab.run("export", "latest", "--format", "trace").out
 

@@ -85,7 +85,8 @@ def test_no_text_is_cut_off_or_covered(tmp_path, page):
             assert faults(plot.figure) == [], plot.name
             assert "Jetson Nano" in texts(plot)
             assert re.search(r"JetPack 4\.[34]", texts(plot))
-    documented = re.findall(r"(?m)^\| `([a-z-]+)` \|", (PROJECT / "docs/publish.md").read_text())
+    manual, _, _ = (PROJECT / "docs/publish.md").read_text().partition("## The report")
+    documented = re.findall(r"(?m)^\| `([a-z-]+)` \|", manual)
     assert kinds == set(documented)
 
 
