@@ -17,7 +17,7 @@ from benchmarks.support.laptop import debian_darknet, edgebench, laptop, timed, 
 from tests.support import sshd, tools
 from tests.support.relay import Relay
 
-ROUNDS = 3
+ROUNDS = 6
 INSIDE_S = 30
 ROUND_TRIP_S = 0.05
 PASSES = 2  # beside a cold one, a warm-up and one with layer timers
