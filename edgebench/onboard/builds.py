@@ -8,14 +8,13 @@ import shutil
 from pathlib import Path
 from typing import Callable, List, Tuple
 
-from . import compilers, disk
+from . import compilers, disk, placement
 from .processes import Supervisor
 from .workspace import Json, Workspace
 
 DARKNET = "edgebench-darknet"
 PROBE = "edgebench-probe"
 FRAMES = "edgebench-frames"
-WITH_COMMANDS = "EDGEBENCH_COMMANDS="  # leaves none of darknet's commands out of the probe
 _SILENCE_S = 3600  # nvcc can think for many minutes about one file
 _LIMIT_S = 6 * 3600
 _PASSING_TROUBLE = re.compile(rb"Killed|memory exhausted|out of memory|No space left")
@@ -36,8 +35,7 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
         shutil.rmtree(str(folder), ignore_errors=True)
     env = compilers.environment(notes, workspace.builds / "ccache")
 
-    def make(*arguments: str) -> Json:
-        argv = [*spec["make"], *arguments]
+    def run(argv: List[str]) -> Json:
         with log.open("ab", buffering=0) as out, open(os.devnull, "rb") as nothing:
             out.write("$ {}\n".format(" ".join(map(shlex.quote, argv))).encode())
             return supervisor.run(argv, tree, env, [nothing, out, out], _SILENCE_S, _LIMIT_S)
@@ -47,10 +45,14 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
         workspace.unpack(spec["source"], tree)
         workspace.unpack(spec["overlay"], tree)
         notes.mkdir()
-        programs, ended = _programs(make, spec["darknet"], log)
+        programs, ended = _programs(lambda name: run([*spec["make"], name]), spec["darknet"])
         if not programs:
             return dict(ended, ok=False)
         options = compilers.options(notes)
+        placed = DARKNET in programs and all(
+            placement.relink(tree / name, tree / DARKNET, notes, lambda a: run(a)["exit_code"] == 0)
+            for name in programs[1:]
+        )
         home.mkdir()
         for program in programs:
             (tree / program).replace(home / program)
@@ -63,20 +65,20 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
     result = {
         "ok": True,
         "probe": PROBE in programs,
-        "facts": {"frames": FRAMES in programs, "options": options},
+        "facts": {"frames": FRAMES in programs, "options": options, "placed": placed},
         "openmp": b"GOMP_" in binary or b"__kmpc_" in binary,
         "program_sha256": disk.sha256(timed),
     }
     text = log.read_bytes()
     disk.write(home / "log.txt", text)
-    if FRAMES in programs or not _PASSING_TROUBLE.search(text):  # else it deserves another try
+    whole = FRAMES in programs and (placed or not spec["darknet"])
+    if whole or not _PASSING_TROUBLE.search(text):  # else it deserves another try
         disk.write(stamp, json.dumps(result).encode())
     return result
 
 
-def _programs(make: Callable[..., Json], needs_darknet: bool, log: Path) -> Tuple[List[str], Json]:
-    """Those that were made, or none and how make ended. darknet is made only if it will be run."""
-    how: List[str] = []
+def _programs(make: Callable[[str], Json], needs_darknet: bool) -> Tuple[List[str], Json]:
+    """Those that were made, darknet first; or none, and how make ended."""
     ended = make(PROBE)
     probe = ended["exit_code"] == 0
     if ended["stopped"]:
@@ -86,8 +88,5 @@ def _programs(make: Callable[..., Json], needs_darknet: bool, log: Path) -> Tupl
         ended = make(DARKNET)
         if ended["exit_code"] != 0:
             return [], ended
-    if not probe and b"undefined" in log.read_bytes():  # the network may call into a command
-        how = [WITH_COMMANDS]
-        probe = make(*how, PROBE)["exit_code"] == 0
-    frames = probe and make(*how, FRAMES)["exit_code"] == 0
+    frames = probe and make(FRAMES)["exit_code"] == 0
     return [DARKNET] * darknet + [PROBE] * probe + [FRAMES] * frames, ended

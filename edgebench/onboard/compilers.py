@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from pathlib import Path
-from typing import Dict, List, Optional
+from typing import Dict, Iterator, List, Optional
 
 from . import system, toolchain
 
@@ -44,8 +44,7 @@ def environment(notes: Path, ccaches: Path) -> Dict[str, str]:
 def options(notes: Path) -> Dict[str, str]:
     """For each language, the options that most of darknet's files got; and the program's link."""
     seen: Dict[str, List[str]] = collections.defaultdict(list)
-    for note in notes.iterdir():
-        argv = note.read_bytes().decode(errors="replace").split("\0")[:-1]
+    for argv in _commands(notes):
         kind = _kind(argv)
         if kind:
             seen[kind].append(" ".join(_material(argv)))
@@ -55,10 +54,22 @@ def options(notes: Path) -> Dict[str, str]:
     return usual
 
 
+def link_of(program: str, notes: Path) -> Optional[List[str]]:
+    return next((argv for argv in _commands(notes) if _output(argv) == program), None)
+
+
+def _commands(notes: Path) -> Iterator[List[str]]:
+    for note in notes.iterdir():
+        yield note.read_bytes().decode(errors="replace").split("\0")[:-1]
+
+
+def _output(argv: List[str]) -> str:
+    return Path(argv[argv.index("-o") + 1]).name if "-o" in argv[:-1] else ""
+
+
 def _kind(argv: List[str]) -> Optional[str]:
     if "-c" not in argv:
-        output = Path(argv[argv.index("-o") + 1]).name if "-o" in argv[:-1] else ""
-        return {_PROBE: _PROBE, "darknet": "link"}.get(output)
+        return {_PROBE: _PROBE, "darknet": "link"}.get(_output(argv))
     source = next((Path(word) for word in argv if Path(word).suffix in _LANGUAGES), None)
     return _LANGUAGES[source.suffix] if source and source.parent.name != "edgebench" else None
 

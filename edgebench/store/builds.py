@@ -10,7 +10,7 @@ class BuildSpec(Record):
     overlay: FileName
     make: tuple[str, ...]
     probe: bool = True
-    darknet: bool = True  # whether darknet itself is run even where the probe links
+    darknet: bool = True  # whether darknet itself is built even where the probe links
     compilers: dict[str, str | None]  # each program's version
 
 
@@ -22,6 +22,7 @@ class Build(Record):
     cached: bool | None = None
     program_sha256: Sha256 | None = None  # of the program that was timed
     options: dict[str, str] | None = None  # as the compilers got them: c, c++, cuda and link
+    placed_as_darknet: bool | None = None  # whether its code lies as in darknet's own program
     # What the case's launches found.
     back_end: str | None = None  # CUDA, OpenCL, NNPACK, OpenMP, OpenBLAS or plain CPU
     threads: int | None = None  # of NNPACK or OpenMP
@@ -35,6 +36,7 @@ class BuildFacts(Record):
 
     frames: bool = False  # whether the program with darknet's image routines linked
     options: dict[str, str] = {}
+    placed: bool | None = None
 
 
 class Copies(Record):

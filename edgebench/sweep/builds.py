@@ -63,7 +63,6 @@ class BuildPlan:
     def _probe_settings(self) -> Iterator[str]:
         darknet = self.darknet
         yield f"EDGEBENCH_LINKER = $({darknet.makefile.linker})"
-        yield f"EDGEBENCH_COMMANDS = {' '.join(darknet.command_objects)}"
         if self.configuration.variables.get("GPU") == "1":
             wraps = " ".join(f"-Wl,--wrap={call}" for call in darknet.fork.wrapped_calls)
             yield f"EDGEBENCH_WRAPS = {wraps}"
@@ -85,7 +84,7 @@ def specify(
         source=cache.add_tree(code),
         overlay=cache.add_tree(overlay),
         make=("make", "-f", _MAKEFILE, f"-j{target.build_jobs}", *settings),
-        darknet=plan.has_native_timer,
+        darknet=not plan.darknet.fork.build_files,  # CMake optimises each program as a whole
         compilers=compilers,
     )
     compiler = compilers[plan.compilers[1 if plan.darknet.fork.build_files else 0]]

@@ -24,6 +24,7 @@ def completed(planned: Build, outcome: Outcome | None, outputs: Sequence[Output]
         return planned
     found = outcome.model_dump(include={"cached", "program_sha256"})
     found["options"] = (outcome.facts and outcome.facts.options) or None
+    found["placed_as_darknet"] = outcome.facts and outcome.facts.placed
     if outputs:
         loaded, header = (_report(outputs, "cudnn") or " ").split(" ")
         back_end = _back_end(outcome, outputs, found["options"] or {})
@@ -72,6 +73,7 @@ def about(
     """`twin` names an earlier build of the same program."""
     flags = [*_openmp(case, build), *_gpu(case), *_switches(case), *_half(case, outputs)]
     found = [*(flags or _same_program(twin)), *_cudnn(case), *_device(case, outputs)]
+    found += _placement(case)
     return tuple(Caution(code=code, message=message) for code, message in found)
 
 
@@ -164,6 +166,18 @@ def _device(case: Case, outputs: Sequence[Output]) -> Found:
             "device-not-gpu",
             f"OpenCL ran on {case.device}, which is no GPU. The fork opens the first device that "
             "it finds; choose the driver with --env OCL_ICD_VENDORS=FILE.",
+        )
+
+
+def _placement(case: Case) -> Found:
+    """A GPU's kernels do not move with the program's code."""
+    build = case.build
+    if build and build.placed_as_darknet is False and build.back_end not in ("CUDA", "OpenCL"):
+        yield (
+            "placement-differs",
+            "The probe's code could not be laid out as in darknet's own program, as happens with "
+            "link-time optimisation or a stripped program. On some CPUs that alone changes the "
+            "speed a good deal, so check a close result against darknet itself.",
         )
 
 

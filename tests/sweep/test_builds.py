@@ -43,17 +43,33 @@ def test_the_cudnn_that_was_loaded(lab, standin):
     assert [codes(case) for case in cases] == [[], ["cudnn-mismatch"]]
 
 
-def test_commands_are_compiled_only_if_the_network_calls_into_them(lab, standin):
-    def log():
-        (case,) = lab.sweep("--source", standin, "--flag", "OPENMP=0", *QUICK)["cases"]
-        assert case["latency_source"] == "probe"
-        return lab.run("logs", "latest").out
+def test_a_darknet_that_does_not_build_is_not_timed(lab, standin):
+    edit(standin / "src/darknet.c", "int main(", "#error only in the command\nint main(")
+    (case,) = lab.sweep("--source", standin, "--flag", "OPENMP=0", *QUICK, code=3)["cases"]
+    assert case["status"] == "failed"
+    assert "only in the command" in case["error"]["cause"]
 
-    lab.write("darknet/src/go.c", "void run_go(int argc, char **argv) {}\n")
-    edit(standin / "Makefile", "network.o", "network.o go.o")
-    assert not {"src/go.c", "src/darknet.c"} & set(log().split())
-    edit(standin / "src/network.c", "begin_pass();", "begin_pass(); void run_go(); run_go(0, 0);")
-    assert "src/go.c" in log().split()
+
+def test_code_that_cannot_be_placed_as_in_darknet(lab, standin):
+    options = ("--flag", "GPU=0,1", "--flag", "OPTS=-O0,-O0 -s", *QUICK)
+    cases = lab.sweep("--source", standin, *options)["cases"]
+    found = {
+        (case["flags"]["GPU"], case["flags"]["OPTS"]): (
+            case["build"]["placed_as_darknet"],
+            codes(case),
+        )
+        for case in cases
+    }
+    assert found == {
+        ("0", "-O0"): (True, []),
+        ("0", "-O0 -s"): (False, ["placement-differs"]),
+        ("1", "-O0"): (True, []),
+        ("1", "-O0 -s"): (False, []),
+    }
+    assert {case["latency_source"] for case in cases} == {"probe"}
+    sides = ("latest:GPU=0,OPTS=-O0", "latest:GPU=0,OPTS=-O0 -s")
+    findings = lab.run("compare", *sides, "--json").json["findings"]
+    assert "placement-differs" in [each["code"] for each in findings]
 
 
 @pytest.mark.skipif(not shutil.which("ccache"), reason="needs ccache")

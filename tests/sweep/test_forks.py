@@ -162,7 +162,7 @@ def test_a_cmake_trees_version_comes_from_git_whatever_the_kind_of_source(lab, h
         assert version(source) == (described, content)
 
     (case,) = lab.sweep("--source", hank, "--flag", "OPENMP=0", *QUICK)["cases"]
-    assert (case["build"]["back_end"], codes(case)) == ("plain CPU", [])
+    assert (case["build"]["back_end"], codes(case)) == ("plain CPU", ["placement-differs"])
     assert f"Stand-in {described}" in lab.run("logs", "latest").out
     (again,) = lab.sweep("--like", "latest")["cases"]
     assert (again["build"]["version"], again["build"]["cached"]) == (described, True)

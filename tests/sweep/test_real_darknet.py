@@ -1,6 +1,7 @@
 """The distribution's darknet, through a real sshd."""
 
 import re
+import subprocess
 
 from tests.support.lab import QUICK, by_flag, codes
 from tests.support.real import on_real_darknet
@@ -59,6 +60,20 @@ def test_the_default_sweep(lab):
     assert all(f"{layers[int(index)]['bflops']:.3f}" == printed for index, printed in table)
     agreement = cases["1"]["output"]["agreement"]
     assert (agreement["agrees"], agreement["reference"]) == (True, cases["0"]["name"])
+
+
+def test_the_timed_code_lies_where_darknet_has_it(lab, shared_server):
+    def offsets(program):
+        listing = subprocess.check_output(["nm", program], text=True)
+        rows = re.findall(r"^(\w+) [Tt] ((?:gemm|im2col|forward|activate)\S*)$", listing, re.M)
+        return {name: int(at, 16) % 4096 for at, name in rows if not name.endswith(".cold")}
+
+    for case in lab.sweep("--size", 32, *QUICK, board="pi")["cases"]:
+        home = shared_server.work / "builds" / case["build"]["key"]
+        wanted = offsets(home / "edgebench-darknet")
+        assert {"gemm_nn", "forward_maxpool_layer"} <= wanted.keys()
+        assert offsets(home / "edgebench-probe") == offsets(home / "edgebench-frames") == wanted
+        assert case["build"]["placed_as_darknet"]
 
 
 def test_stock_models_are_built_as_we_read_them(lab):

@@ -15,6 +15,7 @@ _DISTURBANCES = (
     "swapping",
     "busy-board",
     "state-changed",
+    "placement-differs",
     "device-error",
     "cpu-clock",
     "launches-unclear",

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from edgebench.darknet.forks.alexeyab import ALEXEYAB
 from edgebench.darknet.forks.fork import Fork
@@ -20,7 +19,6 @@ __all__ = ["ALEXEYAB", "FORKS", "HANK_AI", "PJREDDIE", "SOWSON", "Darknet", "For
 # Each before those that it descends from, which would recognise it too.
 FORKS = (HANK_AI, SOWSON, ALEXEYAB_NNPACK, ALEXEYAB, PJREDDIE_NNPACK, PJREDDIE)
 
-_COMMAND = re.compile(rb"^void run_\w+\(int argc", re.MULTILINE)
 _REMOVED_IN_CUDNN8 = re.compile(
     rb"cudnnGetConvolutionForwardAlgorithm\s*\(|CUDNN_CONVOLUTION_FWD_(PREFER_FASTEST|SPECIFY_)"
 )
@@ -43,13 +41,6 @@ class Darknet:
     def makefile(self) -> Makefile:
         ours = self.fork.build_files.get("Makefile", b"").decode()
         return Makefile(ours or self.tree.text("Makefile"))
-
-    @cached_property
-    def command_objects(self) -> list[str]:
-        """Those of darknet's commands, which a forward pass does not need."""
-        names = (path for path, data in self.tree.code.files.items() if _COMMAND.search(data))
-        stems = {PurePosixPath(name).stem for name in names}
-        return sorted(f"{stem}.o" for stem in stems if re.fullmatch(r"[\w-]+", stem))
 
     @cached_property
     def has_benchmark_layers(self) -> bool:

@@ -11,6 +11,14 @@
  * The last result before darknet runs again must end its own. */
 #define REPORT "\nedgebench-probe "
 
+/* Linked with the whole of darknet, the probe is entered through the linker's --wrap=main. */
+#ifdef __cplusplus
+extern "C"
+#endif
+int __wrap_main(int argc, char **argv);
+
+__attribute__((weak)) int main(int argc, char **argv) { return __wrap_main(argc, argv); }
+
 static inline double now_ms(void)
 {
     struct timespec now;

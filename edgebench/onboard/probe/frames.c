@@ -100,7 +100,7 @@ static void launch(int passes, int layer_passes, int boxes)
     fork_report(kept[0].data, layer_passes);
 }
 
-int main(int argc, char **argv)
+int __wrap_main(int argc, char **argv)
 {
     int feed, end, checks = argc == 5 && strcmp(argv[3], "check") == 0;
     if (!checks && argc < 9) {

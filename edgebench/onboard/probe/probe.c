@@ -21,7 +21,7 @@ static void launch(float *input, int passes, int layer_passes)
     fork_report(input, layer_passes);
 }
 
-int main(int argc, char **argv)
+int __wrap_main(int argc, char **argv)
 {
     int soaks = argc > 3 && strcmp(argv[3], "soak") == 0;
     if (argc != 5 + soaks) {

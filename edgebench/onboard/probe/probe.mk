@@ -1,8 +1,7 @@
 # Read after the tree's own Makefile, so the probe gets that build's compiler, defines and link
 # flags. The structs change with the defines, and -Ofast at link time sets flush-to-zero.
 
-EDGEBENCH_LEFT_OUT = darknet.o $(EDGEBENCH_COMMANDS)
-EDGEBENCH_OBJECTS = $(filter-out $(EDGEBENCH_LEFT_OUT) $(addprefix %/,$(EDGEBENCH_LEFT_OUT)),$(OBJS))
+EDGEBENCH_OBJECTS = $(filter-out darknet.o %/darknet.o,$(OBJS))
 
 edgebench-darknet: $(or $(EXEC),darknet)
 	cp $< $@
