@@ -17,7 +17,7 @@ static double empty_passes_ms(void)
     return now_ms() - began_ms;
 }
 
-int main(int argc, char **argv)
+int __wrap_main(int argc, char **argv)
 {
     fork_load(argv[1], argv[2]);
     float *noise = make_noise();
