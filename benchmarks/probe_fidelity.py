@@ -24,7 +24,7 @@ def measured_ms(command, openmp):
 
 
 def by_hand(lab, openmp):
-    """A way to time a fresh build, on the inputs that the last sweep left in the work folder."""
+    """A way to time a fresh build, on the weights that the last sweep left in the work folder."""
     tree = write_tree(debian_darknet(), lab.cwd / f"by-hand-{openmp}")
     make = f"mkdir obj; make -j2 darknet OPENMP={openmp} GPU=0 CUDNN=0 OPENCV=0"
     timed("sh", "-c", make, cwd=tree)

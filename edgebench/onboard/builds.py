@@ -49,6 +49,7 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
         if not programs:
             return dict(ended, ok=False)
         options = compilers.options(notes)
+        # With no probe this holds too, since darknet itself is timed.
         placed = DARKNET in programs and all(
             placement.relink(tree / name, tree / DARKNET, notes, lambda a: run(a)["exit_code"] == 0)
             for name in programs[1:]

@@ -13,7 +13,7 @@ from . import compilers, system, toolchain
 _PAGE = 4096  # the kernel moves a program by whole pages
 _FIRST = "_start"  # of the ordinary code
 _PADDING_FILE = "edgebench/padding.c"
-# Linkers put this section just before the ordinary code, wherever its object stands.
+# GNU's linkers put this section just before the ordinary code, wherever its object stands.
 _PADDING = '__asm__(".pushsection .text.hot,\\"ax\\",%progbits; .fill {}; .popsection");\n'
 _LIBRARY = re.compile(r"-l.+|[^-].*\.(a|so[.\d]*)$")
 _OF_THE_TOOLCHAIN = re.compile(r"_(?!Z)")

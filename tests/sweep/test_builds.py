@@ -43,6 +43,14 @@ def test_the_cudnn_that_was_loaded(lab, standin):
     assert [codes(case) for case in cases] == [[], ["cudnn-mismatch"]]
 
 
+def test_a_network_that_calls_into_a_command(lab, standin):
+    lab.write("darknet/src/go.c", "void run_go(int argc, char **argv) {}\n")
+    edit(standin / "Makefile", "network.o", "network.o go.o")
+    edit(standin / "src/network.c", "begin_pass();", "begin_pass(); void run_go(); run_go(0, 0);")
+    (case,) = lab.sweep("--source", standin, "--flag", "OPENMP=0", *QUICK)["cases"]
+    assert (case["latency_source"], case["build"]["placed_as_darknet"]) == ("probe", True)
+
+
 def test_a_darknet_that_does_not_build_is_not_timed(lab, standin):
     edit(standin / "src/darknet.c", "int main(", "#error only in the command\nint main(")
     (case,) = lab.sweep("--source", standin, "--flag", "OPENMP=0", *QUICK, code=3)["cases"]

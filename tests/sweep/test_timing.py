@@ -188,7 +188,15 @@ def test_a_patch_that_cannot_reach_the_measurement(lab, standin):
     patch = lab.write("threads.patch", diff)
     run = lab.sweep("--source", standin, "--patch", patch, "--flag", "OPENMP=0", *QUICK)
     assert codes(run)[0] == "patch-not-timed"
+    assert [codes(case) for case in run["cases"]] == [[], []]
     assert [case["latency_ms"]["value"] for case in run["cases"]] == approx([19.5, 19.5])
+
+
+def test_a_patch_that_leaves_the_program_as_it_was(lab, standin):
+    diff = "--- a/src/darknet.c\n+++ b/src/darknet.c\n@@ -1,0 +2 @@\n+#define THREADS 4\n"
+    patch = lab.write("threads.patch", diff)
+    run = lab.sweep("--source", standin, "--patch", patch, "--flag", "OPENMP=0", *QUICK)
+    assert [codes(case) for case in run["cases"]] == [[], ["same-program"]]
 
 
 def test_a_cpu_case_on_a_gpu_board_says_so(lab, nano, standin):
