@@ -9,6 +9,7 @@ from edgebench.errors import InputError, suggestion
 from edgebench.notation import join_commas
 from edgebench.store.records.conditions import TelemetryChoice
 from edgebench.store.records.run import Timer
+from edgebench.store.records.turns import Interleave
 from edgebench.sweep.options import Option, Repeatable, Switch, WorkloadOptions
 
 _COMMAND_LINE_ONLY = {"board", "dry_run", "detach"}
@@ -54,6 +55,7 @@ class _Counted(_Options, total=False):
 
 
 class SweepOptions(_Counted, total=False):
+    interleave: Interleave
     precision: str
     budget: str
 

@@ -7,6 +7,9 @@ Json = Dict[str, Any]
 # The probe starts each line of its report with this. probe/common.h has the C copy.
 PROBE_PREFIX = "edgebench-probe "
 
+# With this variable set, a driver takes turns after its launch. turns.py describes how.
+TURNS_VARIABLE = "EDGEBENCH_TURNS"
+
 # A message of the board ends with this if it names files that the work folder has lost.
 LOST = " was deleted or damaged"
 

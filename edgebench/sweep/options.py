@@ -15,6 +15,7 @@ from edgebench.notation import parse_axes, parse_duration_s, parse_file, parse_f
 from edgebench.sweep import secret_env
 from edgebench.sweep.request import (
     DEFAULT_LAUNCHES,
+    DEFAULT_LAUNCHES_WITH_TURNS,
     DEFAULT_MODEL,
     DEFAULT_TIMEOUT_S,
     MAX_CASES,
@@ -181,6 +182,14 @@ COUNTS = (
     ),
 )
 _PRECISION = (
+    Option(
+        "--interleave",
+        "launches|passes",
+        "With passes, the cases of a round stay alive together and take turns, one pass each, so "
+        "that a comparison is decided sooner. Launches are then shorter, and "
+        f"{DEFAULT_LAUNCHES_WITH_TURNS} by default. [default: launches]",
+        partial(notation.parse_choice, choices=("launches", "passes")),
+    ),
     Option(
         "--precision",
         "2%",

@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from edgebench.store.folder import RunFolder
     from edgebench.store.records.conditions import TelemetryChoice
     from edgebench.store.records.run import Timer
+    from edgebench.store.records.turns import Interleave
     from edgebench.sweep.plan.workload import WorkloadPlanner
 
 DEFAULT_MODEL = "yolov3-tiny"
 DEFAULT_LAUNCHES = 5
+DEFAULT_LAUNCHES_WITH_TURNS = 8
 DEFAULT_TIMEOUT_S = 600.0
 MAX_CASES = 2000
 
@@ -52,6 +54,7 @@ class SweepRequest:
     timer: "Timer | None" = None
     timeout_s: float | None = None
     seed: int | None = None
+    interleave: "Interleave | None" = None
     precision: float | None = None
     budget_s: float | None = None
     image: Path | None = None

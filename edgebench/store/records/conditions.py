@@ -84,6 +84,7 @@ class LaunchObservation(Record):
     under_voltage: bool = False
     swapped_mb: float | None = None
     others_cpu_s: float | None = None
+    waiting_memory_mb: float = 0  # Other cases held this much while they waited for their turns.
     start_temp_c: float | None = None  # It is read after the wait of --cool-to.
     cooling_s: float = 0
     cool_to_c: float | None = None

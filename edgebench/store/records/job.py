@@ -7,6 +7,7 @@ from edgebench.store.records.base import FileName, Record
 from edgebench.store.records.builds import BuildSpec
 from edgebench.store.records.case_spec import CaseSpec
 from edgebench.store.records.conditions import BoardState, TelemetryChoice
+from edgebench.store.records.turns import TurnPlan
 
 
 class Setting(Record):
@@ -47,6 +48,7 @@ class Job(Record):
     cool_above_idle_c: float | None = None
     cool_timeout_s: int = 0
     telemetry: TelemetryChoice = "auto"
+    turns: TurnPlan | None = None
     found: BoardState = BoardState()  # The board had this state when the job was planned.
     goal: PrecisionGoal | None = None
 

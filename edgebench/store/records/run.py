@@ -31,6 +31,7 @@ from edgebench.store.records.conditions import (
 from edgebench.store.records.imported import Imported, TickPass
 from edgebench.store.records.layers import Layer, LayerInfo, LayerPass
 from edgebench.store.records.output_check import ImageRef, OutputComparison, OutputDigest
+from edgebench.store.records.turns import Interleave, Turns
 from edgebench.store.records.variables import env_key, flag_key
 from edgebench.store.records.workloads import (
     PipelineInput,
@@ -125,6 +126,7 @@ class Recipe(Record):
     seed: int
     own_cfg: bool = False  # If true, a model that was given by name has an entry for each source.
     controls: RequestedSettings = RequestedSettings()
+    interleave: Interleave = "launches"
     precision: float | None = None  # Rounds are added until each case reaches this fraction.
     budget_s: float | None = None
     image: ImageRef | None = None  # If None, the output check uses a generated image.
@@ -147,6 +149,7 @@ class Launch(Record):
     conditions: LaunchConditions | None = None
     device_costs: DeviceCosts | None = None
     frames: PipelineTimes | None = None
+    turns: Turns | None = None  # They come after all the passes above.
 
     @property
     def timed_ms(self) -> tuple[float, ...]:

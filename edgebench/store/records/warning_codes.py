@@ -22,6 +22,9 @@ class WarningCode(StrEnum):
     LAYER_TIMER_FAILED = "layer-timer-failed"
     NO_LAYER_TIMES = "no-layer-times"
     TIMERS_DISAGREE = "timers-disagree"
+    NO_TURNS = "no-turns"
+    TURNS_DIFFER = "turns-differ"
+    BUSY_WHILE_WAITING = "busy-while-waiting"
     PRECISION_NOT_REACHED = "precision-not-reached"
     # These are about what a build turned out to be.
     FLAG_NO_EFFECT = "flag-no-effect"
