@@ -23,7 +23,9 @@ def pair(base: Sequence[Case], new: Sequence[Case], free: Collection[str]) -> li
     old_values, new_values = (
         [variables_with_power_mode(case, flags) for case in side] for side in (base, new)
     )
-    by_tree = "source" not in free and any(len(set(map(_tree, side))) > 1 for side in (base, new))
+    by_tree = "source" not in free and any(
+        len({_tree(case) for case in side if case.is_darknet}) > 1 for side in (base, new)
+    )
     scores = {
         (i, j): _mismatch(a, b)
         for i, a in enumerate(base)
@@ -49,6 +51,8 @@ def pair(base: Sequence[Case], new: Sequence[Case], free: Collection[str]) -> li
 def differences(a: Case, b: Case) -> dict[str, tuple[str, str]]:
     """Return the case variables that are known to differ, each with its two values."""
     old, new = a.variables_beside(b.flags), b.variables_beside(a.flags)
+    if a.engine != b.engine:  # Only darknet has flags, so they are part of this difference.
+        old, new = ({"engine": c.engine} | c.run_time_variables(flag_names((a, b))) for c in (a, b))
     keys = old.keys() & new.keys() if a.imported or b.imported else old.keys() | new.keys()
     return {
         key: (old.get(key, "unset"), new.get(key, "unset"))
@@ -97,9 +101,12 @@ def _compatible(a: Case, b: Case, ours: Values, theirs: Values, ignored: Collect
             ignored = {*ignored, *own}
         elif "model" not in ignored:
             return False
+    if a.engine != b.engine and "engine" not in ignored:
+        return False
     if "size" not in ignored and a.size and b.size and a.size != b.size:
         return False
-    if a.patch != b.patch and not ({"patch", "source"} & set(ignored) or a.imported or b.imported):
+    any_patch = {"patch", "source"} & set(ignored) or a.engine != b.engine
+    if a.patch != b.patch and not (any_patch or a.imported or b.imported):
         return False
     # A power mode that the user set is part of the case. Any other is only a confounder.
     asked = {*a.settings, *b.settings}
@@ -122,7 +129,7 @@ def _mismatch(a: Case, b: Case) -> int:
 
 def _constant_flags(cases: Sequence[Case]) -> Values:
     """Return the flags that have one value in all the cases that could be built."""
-    first, *others = [case for case in cases if case.status != "skipped"] or cases
+    first, *others = [c for c in cases if c.is_darknet and c.status != "skipped"] or cases
     return {
         name: value
         for name, value in first.flags.items()

@@ -28,6 +28,8 @@ class _Options(TypedDict, total=False):
     own_cfg: bool
     size: Values
     flag: Mapping[str, Values]
+    engine: str | Sequence[str]
+    engine_python: File
     env: Mapping[str, Values]
     secret_env: str | Sequence[str]
     power_mode: Values

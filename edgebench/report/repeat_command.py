@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from edgebench.notation import join_commas
 from edgebench.report import privacy
 from edgebench.report.sections.workload import WorkloadSections
-from edgebench.store.records.run import UNNAMED_BOARD, ModelRef, Recipe, Run
+from edgebench.store.records.run import DARKNET_ENGINE, UNNAMED_BOARD, ModelRef, Recipe, Run
 
 _ID_DATE_LENGTH = len("20200101-120000")
 _Option = tuple[str, ...]
@@ -87,6 +87,8 @@ def _sweep_options(run: Run, recipe: Recipe) -> Iterator[_Option]:
     image = recipe.image
     settings = recipe.controls
     values = {
+        "--engine": None if recipe.engines == (DARKNET_ENGINE,) else join_commas(recipe.engines),
+        "--engine-python": recipe.engine_python,
         "--size": join_commas(recipe.sizes) or None,
         "--power-mode": join_commas(settings.power_modes) or None,
         "--cpus": join_commas(settings.cpus) or None,

@@ -70,7 +70,7 @@ def _selectable_values(run: Run) -> list[dict[str, str]]:
         values = case.variables_beside(flags)
         values |= {f"flag.{name}": value for name, value in case.flags.items()}
         values |= {f"env.{name}": value for name, value in case.env.items()}
-        for key in ("source", "model", "size", "status", "name"):
+        for key in ("engine", "source", "model", "size", "status", "name"):
             if value := getattr(case, key):
                 values[key] = value
         selectable.append(values | {"patch": case.patch or "none"})

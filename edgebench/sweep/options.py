@@ -18,6 +18,7 @@ from edgebench.sweep.request import (
     DEFAULT_LAUNCHES_WITH_TURNS,
     DEFAULT_MODEL,
     DEFAULT_TIMEOUT_S,
+    ENGINE_NAMES,
     MAX_CASES,
     SweepRequest,
 )
@@ -57,6 +58,10 @@ def integer(
 ) -> Option:
     parse = partial(notation.parse_integer, low=low, high=high)
     return Option(name, metavar, f"{help} [{low} to {high}]", parse, field)
+
+
+def _parse_engines(texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(notation.parse_choice(name, choices=ENGINE_NAMES) for name in parse_list(texts))
 
 
 BOARD = Repeatable(
@@ -99,6 +104,19 @@ _CASES = (
         "Try these values of a Makefile variable. Any --flag replaces the profile's matrix.",
         parse_axes,
         "flags",
+    ),
+    Repeatable(
+        "--engine",
+        "A,B",
+        f"Run the network with each of these: {', '.join(ENGINE_NAMES)}. Sources, patches and "
+        "flags multiply only darknet's cases. [default: darknet]",
+        _parse_engines,
+        "engines",
+    ),
+    Option(
+        "--engine-python",
+        "PATH",
+        "The Python on the board that has OpenCV or ONNX Runtime. [default: the board's python3]",
     ),
     Repeatable("--env", "NAME=A,B", "Try these values of an environment variable.", parse_axes),
     Repeatable(

@@ -18,6 +18,18 @@ DEFAULT_LAUNCHES = 5
 DEFAULT_LAUNCHES_WITH_TURNS = 8
 DEFAULT_TIMEOUT_S = 600.0
 MAX_CASES = 2000
+# Each is a library, and after a colon the target that it runs on. No target means the CPU.
+ENGINE_NAMES = (
+    "darknet",
+    "opencv",
+    "opencv:cuda",
+    "opencv:cuda-fp16",
+    "opencv:opencl",
+    "onnxruntime",
+    "onnxruntime:cuda",
+    "onnxruntime:tensorrt",
+    "onnxruntime:tensorrt-fp16",
+)
 
 
 def check_case_count(count: int) -> None:
@@ -33,6 +45,8 @@ def check_case_count(count: int) -> None:
 class SweepRequest:
     """A field that is empty gets its value from the run in `like`, or else its default."""
 
+    engines: tuple[str, ...] = ()
+    engine_python: str | None = None
     sources: tuple[str, ...] = ()
     base_patches: tuple[Path, ...] = ()
     patches: tuple[Path, ...] = ()

@@ -59,6 +59,7 @@ _CASES = {
     **columns("boolean", "wrong_output"),
     **{name: kind for workload in _WORKLOADS for name, kind in workload.case_columns.items()},
     **columns("number", "map"),
+    **columns("text", "engine"),
 }
 
 
@@ -66,7 +67,7 @@ def _cases(run: Run, case: Case) -> Iterator[Row]:
     manifest, environment = run.manifest, run.manifest.environment
     summary, sensors = summarize(case), conditions.summarize(case)
     yield {
-        **attributes(case, "latency_source layer_timer source patch fork"),
+        **attributes(case, "latency_source layer_timer engine source patch fork"),
         **attributes(summary, "cold_ms fps throughput_fps map bflops peak_memory_mb"),
         **attributes(sensors, "power_w power_basis peak_temp_c cpu_mhz gpu_mhz gpu_load_pct"),
         **attributes(environment, _FIRMWARE),

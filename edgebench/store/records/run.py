@@ -44,6 +44,7 @@ from edgebench.store.records.workloads import (
 FORMAT_VERSION = 1
 ID_LENGTH = 8  # People see this many digits of a hash.
 UNNAMED_BOARD = "imported"  # An import with no --board gets this board name.
+DARKNET_ENGINE = "darknet"
 NOT_RUN_CODE = "not-run"  # A skipped case with this error still waits for its turn.
 
 Timer = Literal["auto", "native", "probe"]
@@ -130,6 +131,8 @@ class Recipe(Record):
     precision: float | None = None  # Rounds are added until each case reaches this fraction.
     budget_s: float | None = None
     image: ImageRef | None = None  # If None, the output check uses a generated image.
+    engines: tuple[str, ...] = (DARKNET_ENGINE,)
+    engine_python: str | None = None  # If None, the other engines run in the board's python3.
     footage: PipelineInput | None = None  # Only a pipeline has this.
     duration_s: float | None = None  # Only a soak has this.
     workload_data: WorkloadData = {}
@@ -169,6 +172,7 @@ class Weights(Record):
 class Case(Record):
     id: str
     name: str
+    engine: str = DARKNET_ENGINE  # Any other engine has no source, fork, flags or build.
     # Source, fork, model, model_id and size are empty where an imported log does not give them.
     source: str
     patch: str | None = None
@@ -200,6 +204,10 @@ class Case(Record):
     imported: Imported | None = None
 
     @property
+    def is_darknet(self) -> bool:
+        return self.engine == DARKNET_ENGINE
+
+    @property
     def table(self) -> tuple[LayerInfo, ...]:
         """Return the layers in order. An import can have gaps, so use each layer's `index`."""
         return self.imported.rows if self.imported else self.layers
@@ -212,7 +220,8 @@ class Case(Record):
     def variables_beside(self, other_flags: Collection[str]) -> dict[str, str]:
         """Return the case variables, with keys that also stay apart from other cases' flags."""
         flags = {flag_key(name): value for name, value in self.flags.items()}
-        return flags | self.run_time_variables(other_flags)
+        engine = {} if self.is_darknet else {"engine": self.engine}
+        return engine | flags | self.run_time_variables(other_flags)
 
     def run_time_variables(self, other_flags: Collection[str]) -> dict[str, str]:
         """Return the case variables that are not flags, with the keys of `variables_beside`."""

@@ -6,7 +6,9 @@ A name stays as it is unless it is taken. Then it gets its kind in front, as in 
 from collections.abc import Collection
 
 # These are the settings, and the other properties that select a case.
-_RESERVED = frozenset({"power_mode", "cpus", "source", "patch", "model", "size", "name", "status"})
+_RESERVED = frozenset(
+    {"power_mode", "cpus", "source", "patch", "model", "size", "name", "status", "engine"}
+)
 
 
 def flag_key(name: str) -> str:

@@ -119,12 +119,15 @@ def resolve_request(
             # The values become base flags, because those are left off in a tree that lacks them.
             base_flags, axes = base_flags | {name: values[-1] for name, values in axes.items()}, {}
     home = target.facts.home if target.facts else ""
+    python = request.engine_python or earlier.engine_python
     recipe = Recipe(
         sources=tuple(ref for ref, _ in sources),
         base_patches=patched.base_patches,
         patches=patched.patches,
         models=tuple(model.ref for model in chosen),
         own_cfg=own_cfg,
+        engines=request.engines or earlier.engines,
+        engine_python=_without_home(python, home) if python else None,
         sizes=request.sizes or earlier.sizes,
         base_flags={name: _without_home(value, home) for name, value in base_flags.items()},
         flags=_axes_without_home(request.flags or axes, home),
