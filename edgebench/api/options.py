@@ -31,6 +31,8 @@ class _Options(TypedDict, total=False):
     engine: str | Sequence[str]
     engine_python: File
     env: Mapping[str, Values]
+    cudnn: Files
+    cuda: Files
     secret_env: str | Sequence[str]
     power_mode: Values
     cpus: Values

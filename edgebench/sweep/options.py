@@ -118,6 +118,20 @@ _CASES = (
         "PATH",
         "The Python on the board that has OpenCV or ONNX Runtime. [default: the board's python3]",
     ),
+    Repeatable(
+        "--cudnn",
+        "A,B",
+        "Try these versions of cuDNN: system, a folder, a deb, tar or wheel, or board:PATH. "
+        "Only cases with CUDNN=1 are multiplied.",
+        parse_list,
+    ),
+    Repeatable(
+        "--cuda",
+        "A,B",
+        "Try these CUDA toolkits, given like --cudnn. For several packages, give their folder. "
+        "Only cases with GPU=1 are multiplied.",
+        parse_list,
+    ),
     Repeatable("--env", "NAME=A,B", "Try these values of an environment variable.", parse_axes),
     Repeatable(
         "--secret-env",

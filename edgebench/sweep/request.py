@@ -55,6 +55,8 @@ class SweepRequest:
     sizes: tuple[str, ...] = ()
     flags: dict[str, tuple[str, ...]] = field(default_factory=dict)
     env: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    cudnn: tuple[str, ...] = ()
+    cuda: tuple[str, ...] = ()
     secret_env: tuple[str, ...] = ()
     power_modes: tuple[str, ...] = ()
     cpus: tuple[str, ...] = ()

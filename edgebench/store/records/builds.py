@@ -1,6 +1,7 @@
 """These records say how a build is made, and what it turned out to contain."""
 
 from edgebench.store.records.base import FileName, Record, Sha256
+from edgebench.store.records.nvidia import Kind, NvidiaSpec
 
 
 class BuildSpec(Record):
@@ -12,6 +13,7 @@ class BuildSpec(Record):
     probe: bool = True
     darknet: bool = True  # If true, darknet itself is built even when the probe links.
     compilers: dict[str, str | None]  # This maps each compiler to its version.
+    nvidia: dict[Kind, NvidiaSpec] = {}
     rebuild: bool = False  # If true, the board's cached build is not used.
 
 
@@ -27,12 +29,17 @@ class Build(Record):
     program_sha256: Sha256 | None = None  # This is the hash of the timed program.
     options: dict[str, str] | None = None  # The keys are c, c++, cuda and link.
     placed_as_darknet: bool | None = None  # See Placement in docs/method.md.
+    allows_workspace: bool | None = None  # If false, the tree gives cuDNN 8 and later none.
+    cuda_graph: bool | None = None  # If true, the timed passes replay a CUDA graph.
     # The case's launches report the rest.
     back_end: str | None = None  # CUDA, OpenCL, NNPACK, OpenMP, OpenBLAS or plain CPU
     threads: int | None = None  # This counts NNPACK's or OpenMP's threads.
     half_active: bool | None = None
     cudnn_loaded: str | None = None
     cudnn_header: str | None = None
+    # These two are read only with --cudnn or --cuda.
+    cuda_loaded: str | None = None
+    nvidia_loaded: tuple[str, ...] | None = None
 
 
 class BuildFacts(Record):

@@ -1,6 +1,7 @@
 """These records tell the board's runner how to run one case."""
 
 from edgebench.store.records.base import FileName, PassCounts, Record
+from edgebench.store.records.nvidia import Kind, NvidiaSpec
 from edgebench.store.records.output_check import CheckSpec
 from edgebench.store.records.workloads import Feed, WorkloadData
 
@@ -30,6 +31,7 @@ class CaseSpec(Record):
     setting: int | None = None  # This is an index into the job's settings.
     cpus: tuple[int, ...] = ()
     files: dict[str, FileName] = {}  # This maps a name in the working folder to an upload.
+    nvidia: dict[Kind, NvidiaSpec] = {}
     check: CheckSpec | None = None
     frames: FramesSpec | None = None  # Only a pipeline has this.
     duration_s: float | None = None  # If set, the launch runs for this long.

@@ -133,6 +133,14 @@ class LaunchConditions(Record):
     jtop_cpu_pct: float | None = None
 
 
+class LayerClocks(Record):
+    """These are the mean clocks during the warm passes of -benchmark_layers."""
+
+    locked: bool | None = None
+    cpu_mhz: float | None = None
+    gpu_mhz: float | None = None
+
+
 def read_samples(text: str) -> list[TelemetrySample]:
     """Parse a telemetry file, and skip any line that a power cut left incomplete."""
     samples = []

@@ -6,6 +6,7 @@ from edgebench.store.records.base import FileName, PassCounts, Record, Sha256
 from edgebench.store.records.builds import BuildFacts
 from edgebench.store.records.conditions import LaunchObservation, SettingFailure
 from edgebench.store.records.job import Step
+from edgebench.store.records.nvidia import NvidiaLoaded
 from edgebench.store.records.turns import NoTurns, TurnsTaken
 
 
@@ -39,5 +40,6 @@ class Outcome(Record):
     median_ms: float | None = None  # It is set only in a job with a precision goal.
     turns: TurnsTaken | None = None
     no_turns: NoTurns | None = None
+    nvidia: NvidiaLoaded | None = None
     refusal: SettingFailure | None = None
     observed: LaunchObservation | None = None

@@ -24,6 +24,9 @@ class CheckSpec(Record):
     guard: str | None = None  # This names batch norm's epsilon, if every device uses the same one.
     cudnn: bool
     half: bool
+    # If true, a GPU with tensor cores may compute in FP16 even without `half`.
+    converts_to_half: bool = False
+    half_on_any_gpu: bool = False  # The tree does not test the compute capability.
     trained: bool  # This is false for generated weights.
     detects: bool
 

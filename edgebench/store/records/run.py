@@ -25,11 +25,13 @@ from edgebench.store.records.builds import Build, DeviceCosts
 from edgebench.store.records.conditions import (
     Environment,
     LaunchConditions,
+    LayerClocks,
     RequestedSettings,
     TelemetrySource,
 )
 from edgebench.store.records.imported import Imported, TickPass
 from edgebench.store.records.layers import Layer, LayerInfo, LayerPass
+from edgebench.store.records.nvidia import KINDS, NvidiaRef
 from edgebench.store.records.output_check import ImageRef, OutputComparison, OutputDigest
 from edgebench.store.records.turns import Interleave, Turns
 from edgebench.store.records.variables import env_key, flag_key
@@ -125,6 +127,8 @@ class Recipe(Record):
     timer: Timer
     timeout_s: float
     seed: int
+    cudnn: tuple[NvidiaRef, ...] = ()
+    cuda: tuple[NvidiaRef, ...] = ()
     own_cfg: bool = False  # If true, a model that was given by name has an entry for each source.
     controls: RequestedSettings = RequestedSettings()
     interleave: Interleave = "launches"
@@ -150,6 +154,7 @@ class Launch(Record):
     tick_passes: tuple[TickPass, ...] = ()
     peak_memory_kb: int | None = None
     conditions: LaunchConditions | None = None
+    layer_clocks: LayerClocks | None = None  # Only -benchmark_layers has its own process.
     device_costs: DeviceCosts | None = None
     frames: PipelineTimes | None = None
     turns: Turns | None = None  # They come after all the passes above.
@@ -185,6 +190,9 @@ class Case(Record):
     flags: dict[str, str]
     env: dict[str, str]
     settings: dict[str, str] = {}
+    # These are from --cudnn and --cuda, if the case uses them. `build` has what it loaded.
+    cudnn: str | None = None
+    cuda: str | None = None
     status: Literal["ok", "failed", "skipped"]
     error: CaseError | None = None
     warnings: tuple[RunWarning, ...] = ()
@@ -226,7 +234,13 @@ class Case(Record):
     def run_time_variables(self, other_flags: Collection[str]) -> dict[str, str]:
         """Return the case variables that are not flags, with the keys of `variables_beside`."""
         flags = {*self.flags, *other_flags}
-        return {env_key(name, flags): value for name, value in self.env.items()} | self.settings
+        env = {env_key(name, flags): value for name, value in self.env.items()}
+        return self.nvidia | env | self.settings
+
+    @property
+    def nvidia(self) -> dict[str, str]:
+        """Return the case's values of --cuda and --cudnn."""
+        return {kind: name for kind in KINDS if (name := getattr(self, kind))}
 
     @property
     def shown_status(self) -> str:

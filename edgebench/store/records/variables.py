@@ -7,7 +7,19 @@ from collections.abc import Collection
 
 # These are the settings, and the other properties that select a case.
 _RESERVED = frozenset(
-    {"power_mode", "cpus", "source", "patch", "model", "size", "name", "status", "engine"}
+    {
+        "cudnn",
+        "cuda",
+        "power_mode",
+        "cpus",
+        "source",
+        "patch",
+        "model",
+        "size",
+        "name",
+        "status",
+        "engine",
+    }
 )
 
 
