@@ -30,9 +30,15 @@ endif
 CFLAGS+=$(OPTS)
 
 OBJS=$(addprefix $(OBJDIR),darknet.o network.o engine.o)
+ifeq ($(CUDNN)$(wildcard src/convolution.c), 1src/convolution.c)
+COMMON+= -DCALLS_CUDNN
+CFLAGS+= -I/usr/local/cudnn/include
+LDFLAGS+= -L/usr/local/cudnn/lib64 -lcudnn
+OBJS+= $(OBJDIR)convolution.o
+endif
 
 $(EXEC): $(OBJS)
-	$(CC) $(COMMON) $(CFLAGS) $^ -o $@
+	$(CC) $(COMMON) $(CFLAGS) $^ -o $@ $(LDFLAGS)
 	@echo "architectures: $(ARCH)"
 
 $(OBJDIR)%.o: src/%.c

@@ -18,10 +18,14 @@ inline void fuse_conv_batchnorm(Darknet::Network &) {}
 inline void calculate_binary_weights(void *) {}
 float *network_predict(Darknet::Network &net, float *input);
 
+#ifdef CALLS_CUDNN
+#include "../src/convolution.h"
+#else
 #define CUDNN_VERSION 90300
+inline size_t cudnnGetVersion() { return CUDNN_VERSION; }
+#endif
 enum cudaError_t { cudaSuccess, cudaDeviceScheduleBlockingSync };
 struct cudaDeviceProp { const char *name; int major, minor; };
-inline size_t cudnnGetVersion() { return CUDNN_VERSION; }
 inline void cuda_set_device(int) {}
 inline void cudaSetDeviceFlags(int) {}
 inline const char *cudaGetErrorString(cudaError_t) { return "none"; }

@@ -35,6 +35,9 @@ void cuda_pull_array(float *on_device, float *values, size_t count)
 static void forward(Layer &l, NetworkState state)
 {
     compute(state.index, gpu_index >= 0 ? l.output_gpu : l.output, l.outputs);
+#ifdef CALLS_CUDNN
+    if (convolve(state.index, l.output_gpu)) return;
+#endif
     do_layer(state.index);
 }
 
@@ -47,6 +50,9 @@ Network parse_network_cfg_custom(const char *filename, int, int)
     net.cudnn_half = 1;
 #endif
     read_size(filename, &net.w, &net.h, outputs);
+#ifdef CALLS_CUDNN
+    choose_algorithms(net.w, net.h);
+#endif
 #pragma omp parallel for
     for (int i = 0; i < LAYERS; ++i) {
         float *on_host = new float[outputs[i]](), *on_device = new float[outputs[i]]();

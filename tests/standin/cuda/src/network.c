@@ -7,11 +7,13 @@
 void cuda_set_device(int index) {}
 const char *cudaGetErrorString(cudaError_t status) { return "none"; }
 
+#ifndef CALLS_CUDNN
 size_t cudnnGetVersion(void)
 {
     const char *loaded = getenv("STANDIN_CUDNN");
     return loaded ? atoi(loaded) : CUDNN_VERSION;
 }
+#endif
 
 static cudaStreamCallback_t queued_callback;
 
@@ -51,6 +53,9 @@ void cuda_pull_array(float *on_device, float *values, size_t count)
 static void forward(layer l, network_state state)
 {
     compute(state.index, gpu_index >= 0 ? l.output_gpu : l.output, l.outputs);
+#ifdef CALLS_CUDNN
+    if (convolve(state.index, l.output_gpu)) return;
+#endif
     do_layer(state.index);
 }
 
@@ -62,6 +67,9 @@ network parse_network_cfg_custom(char *filename, int batch, int time_steps)
     fprintf(stderr, " 0 : compute_capability = 530, cudnn_half = 0, GPU: Stand-in GPU \n");
 #endif
     read_size(filename, &net.w, &net.h, outputs);
+#ifdef CALLS_CUDNN
+    choose_algorithms(net.w, net.h);
+#endif
 #pragma omp parallel for
     for (int i = 0; i < LAYERS; ++i) {
         net.layers[i].outputs = outputs[i];

@@ -17,8 +17,12 @@ typedef struct { int n, w, h, c, benchmark_layers; layer *layers; } network;
 
 float *network_predict(network net, float *input);
 
+#ifdef CALLS_CUDNN
+#include "convolution.h"
+#else
 #define CUDNN_VERSION 7603
 size_t cudnnGetVersion(void);
+#endif
 
 typedef enum { cudaSuccess } cudaError_t;
 #define CUDART_VERSION 10000
