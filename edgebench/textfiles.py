@@ -42,10 +42,14 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path), str(path))
+
+
+def parse_toml(text: str, name: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.", "Correct the file.") from error
+        raise InputError(f"{name} is not valid TOML: {error}.", "Correct the file.") from error
 
 
 def validate(schema: type[Schema], data: object, where: str) -> Schema:

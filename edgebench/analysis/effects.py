@@ -32,7 +32,20 @@ def axis_values(run: Run, cases: Sequence[Case]) -> list[tuple[dict[str, str], C
     for case in cases:
         chosen = {flag_key(name): case.flags.get(name, "unset") for name in run.recipe.flags}
         points.append(({**chosen, **case.run_time_variables(flags), "source": case.source}, case))
-    return points
+    return _within_setups(points) if run.recipe.setups else points
+
+
+def _within_setups(
+    points: Sequence[tuple[dict[str, str], Case]],
+) -> list[tuple[dict[str, str], Case]]:
+    """Make the setup an axis. It stands for all that is constant within each of the setups."""
+    first = {case.setup: at for at, case in points}
+    keys = dict.fromkeys(key for at, _ in points for key in at)
+    axes = [k for k in keys if any(at.get(k) != first[case.setup].get(k) for at, case in points)]
+    return [
+        ({"setup": case.setup or "", **{key: at.get(key, "unset") for key in axes}}, case)
+        for at, case in points
+    ]
 
 
 def eligible(cases: Sequence[Case]) -> list[Case]:

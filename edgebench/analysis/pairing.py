@@ -20,10 +20,12 @@ def pair(base: Sequence[Case], new: Sequence[Case], free: Collection[str]) -> li
     if new and ignored & flag_names(base):
         ours, theirs = _constant_flags(base), _constant_flags(new)
         ignored |= {name for name in ours.keys() & theirs.keys() if ours[name] != theirs[name]}
+    if "setup" in ignored:
+        ignored |= _set_by_setups(base, new, flags)
     old_values, new_values = (
         [variables_with_power_mode(case, flags) for case in side] for side in (base, new)
     )
-    by_tree = "source" not in free and any(
+    by_tree = "source" not in ignored and any(
         len({_tree(case) for case in side if case.is_darknet}) > 1 for side in (base, new)
     )
     scores = {
@@ -103,6 +105,8 @@ def _compatible(a: Case, b: Case, ours: Values, theirs: Values, ignored: Collect
             return False
     if a.engine != b.engine and "engine" not in ignored:
         return False
+    if "setup" not in ignored and a.setup and b.setup and a.setup != b.setup:
+        return False
     if "size" not in ignored and a.size and b.size and a.size != b.size:
         return False
     any_patch = {"patch", "source"} & set(ignored) or a.engine != b.engine
@@ -135,6 +139,24 @@ def _constant_flags(cases: Sequence[Case]) -> Values:
         for name, value in first.flags.items()
         if all(case.flags.get(name) == value for case in others)
     }
+
+
+def _set_by_setups(base: Sequence[Case], new: Sequence[Case], flags: Collection[str]) -> set[str]:
+    """Return the keys in which two setups have no value in common."""
+
+    def values(cases: Sequence[Case]) -> set[tuple[str, str]]:
+        return {
+            pair
+            for case in cases
+            for pair in (
+                *case.variables_beside(flags).items(),
+                *((key, getattr(case, key) or "") for key in ("model", "size", "patch")),
+                ("source", _tree(case) or ""),
+            )
+        }
+
+    ours, theirs = values(base), values(new)
+    return {key for key, _ in ours | theirs} - {key for key, _ in ours & theirs}
 
 
 def _tree(case: Case) -> str | None:

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from edgebench.api.run import Run, reference
-from edgebench.errors import InputError, suggestion
-from edgebench.notation import join_commas
+from edgebench.errors import suggestion
 from edgebench.store.records.conditions import TelemetryChoice
 from edgebench.store.records.run import Timer
 from edgebench.store.records.turns import Interleave
-from edgebench.sweep.options import Option, Repeatable, Switch, WorkloadOptions
+from edgebench.sweep import typed_values
+from edgebench.sweep.options import WorkloadOptions
 
 _COMMAND_LINE_ONLY = {"board", "dry_run", "detach"}
 
@@ -44,6 +44,8 @@ class _Options(TypedDict, total=False):
     names: File
     timeout: int
     seed: int
+    plan: File | Mapping[str, Any]
+    only_setup: str | Sequence[str]
     label: str
     like: str | Run
     rebuild: bool
@@ -83,37 +85,11 @@ def as_typed(workload: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
     for key in keywords:
         if key not in known:
             raise TypeError(f"{workload}() has no option {key!r}. {suggestion(key, known)}".strip())
-    return {
-        key: _as_typed(options[key], value) for key, value in keywords.items() if value is not None
-    }
-
-
-def _as_typed(option: Option, value: Any) -> bool | str | tuple[str, ...] | None:
-    name = option.name
-    if isinstance(option, Switch):
-        if not isinstance(value, bool):
-            raise InputError(f"{name} cannot be {value!r}.", "Give True or False.")
-        return value
-    if isinstance(value, Mapping):
-        texts = [f"{key}={join_commas(_texts(values, name))}" for key, values in value.items()]
-    else:
-        texts = _texts(value, name)
-    if isinstance(option, Repeatable):
-        return tuple(texts)
-    if len(texts) > 1:
-        raise InputError(f"{name} was given {len(texts)} values.", "Give one value.")
-    return texts[0] if texts else None
-
-
-def _texts(value: Any, name: str) -> list[str]:
-    if isinstance(value, Run):
-        return [reference(value)]
-    if isinstance(value, str | os.PathLike):
-        return [os.fspath(value)]
-    if isinstance(value, bool):
-        return [str(int(value))]  # A Makefile variable is 0 or 1.
-    if not hasattr(value, "__iter__"):
-        return [str(value)]
-    if not (texts := [text for each in value for text in _texts(each, name)]):
-        raise InputError(f"{name} was given no values.", "Give at least one, or leave it out.")
-    return texts
+    typed: dict[str, Any] = {}
+    for key, value in keywords.items():
+        if key == "plan" and isinstance(value, Mapping):
+            typed[key] = value
+        elif value is not None:
+            text = reference(value) if isinstance(value, Run) else value
+            typed[key] = typed_values.as_typed(options[key], text)
+    return typed

@@ -13,7 +13,7 @@ from edgebench.store.records.outcome import Outcome
 from edgebench.store.records.run import Case
 from edgebench.store.store import Store
 from edgebench.sweep.controller import Controller
-from edgebench.sweep.options import build_request
+from edgebench.sweep.plan_file import read_options
 from edgebench.sweep.progress import Position, Progress
 
 
@@ -26,9 +26,14 @@ class _LogProgress(LogDialog, Progress):
 def measure(
     store: Store, config: Path | None, workload: str, board: str | None, options: Mapping[str, Any]
 ) -> Run:
-    given = as_typed(workload, options)
-    like, wait, trust = given.pop("like", None), given.pop("wait", False), given.pop("trust", False)
-    request = build_request(workload, given)
+    request, rest = read_options(workload, as_typed(workload, options))
+    like, wait, trust = rest.get("like"), rest.get("wait", False), rest.get("trust", False)
+    if board is None and "board" in rest:
+        board, *others = rest["board"]
+        if others:
+            raise InputError(
+                "The plan has several boards.", f'Name one: {workload}("{board}", ...).'
+            )
     inventory = Inventory(config or default_path())
     if board is None and like is not None:
         board = store.find_one(like).manifest().board

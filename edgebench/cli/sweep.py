@@ -8,22 +8,24 @@ import click
 from click.exceptions import Exit
 
 from edgebench.cli.context import Context, click_option, command, trust_option
-from edgebench.sweep.options import WorkloadOptions, build_request
+from edgebench.sweep.options import WorkloadOptions
 
 
 def workload_command(workload: str) -> click.Command:
-    def start(context: Context, /, as_json: bool, trust: bool, wait: bool, **given: Any) -> None:
+    def start(context: Context, /, as_json: bool, **given: Any) -> None:
         # The board is idle until all modules are loaded. Garbage collection and the threads of
         # BLAS would make that take longer.
         gc.set_threshold(100_000)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from edgebench.cli.sweep_output import SweepCommands
+        from edgebench.sweep.plan_file import read_options
 
-        boards, like, detach = given.pop("board"), given.pop("like"), given.pop("detach")
-        request = build_request(workload, given)
-        raise Exit(
-            SweepCommands(context, trust, as_json, wait).sweep(request, boards, like, detach)
+        request, rest = read_options(workload, given)
+        commands = SweepCommands(
+            context, rest.get("trust", False), as_json, rest.get("wait", False)
         )
+        boards, detach = rest.get("board", ()), rest.get("detach", False)
+        raise Exit(commands.sweep(request, boards, rest.get("like"), detach))
 
     part = WorkloadOptions.of(workload)
     groups = part.by_heading()

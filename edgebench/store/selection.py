@@ -7,7 +7,7 @@ from pathlib import Path
 from edgebench import notation
 from edgebench.errors import InputError, suggestion
 from edgebench.store.folder import MANIFEST
-from edgebench.store.records.run import Run, flag_names
+from edgebench.store.records.run import Case, Run, flag_names
 from edgebench.store.records.variables import short_key
 
 
@@ -29,7 +29,7 @@ def split(reference: str) -> tuple[str, dict[str, str]]:
 
 
 def select(run: Run, wanted: dict[str, str]) -> Run:
-    selectable, flags = _selectable_values(run), flag_names(run.cases)
+    selectable, flags = selectable_values(run.cases), flag_names(run.cases)
     for key, value in wanted.items():
         values = sorted({each[key] for each in selectable if key in each})
         if not values:
@@ -57,20 +57,20 @@ def select(run: Run, wanted: dict[str, str]) -> Run:
 
 def absent(wanted: dict[str, str], runs: Sequence[Run]) -> list[str]:
     """Return the keys whose wanted value no case of `runs` has."""
-    selectable = [each for run in runs for each in _selectable_values(run)]
+    selectable = [each for run in runs for each in selectable_values(run.cases)]
     return [
         key for key, value in wanted.items() if all(each.get(key) != value for each in selectable)
     ]
 
 
-def _selectable_values(run: Run) -> list[dict[str, str]]:
+def selectable_values(cases: Sequence[Case]) -> list[dict[str, str]]:
     """Return each case's keys and values. Flags and variables also have `flag.` and `env.`."""
-    flags, selectable = flag_names(run.cases), []
-    for case in run.cases:
+    flags, selectable = flag_names(cases), []
+    for case in cases:
         values = case.variables_beside(flags)
         values |= {f"flag.{name}": value for name, value in case.flags.items()}
         values |= {f"env.{name}": value for name, value in case.env.items()}
-        for key in ("engine", "source", "model", "size", "status", "name"):
+        for key in ("engine", "source", "model", "size", "setup", "status", "name"):
             if value := getattr(case, key):
                 values[key] = value
         selectable.append(values | {"patch": case.patch or "none"})

@@ -40,6 +40,11 @@ class Option:
         """Return the option's name in the Python API."""
         return self.name.removeprefix("--").replace("-", "_")
 
+    @property
+    def has_names(self) -> bool:
+        """Return whether each value belongs to a name, as in --flag NAME=A,B."""
+        return self.parse is parse_axes
+
 
 class Repeatable(Option):
     """This option can be given several times, and `parse` gets all of its texts."""
@@ -193,6 +198,14 @@ _OUTPUT_CHECK = (
     Option("--names", "FILE", "The class names for those detections.", parse_file),
 )
 _RUN = (
+    Option("--plan", "FILE", "Read options and setups from a TOML file. Any other option wins."),
+    Repeatable(
+        "--only-setup",
+        "A,B",
+        "Run only these setups of --plan or --like.",
+        parse_list,
+        "only_setups",
+    ),
     Option("--label", "TEXT", "A name for the run."),
     Option("--like", "RUN", "Repeat a run. Any other option replaces that setting of the run."),
     Switch("--rebuild", "Build again, even if the board has a cached build."),
@@ -201,6 +214,7 @@ _RUN = (
     Switch("--wait", "If the board is busy, wait for it."),
     TRUST,
 )
+FOR_CONTROLLER = ("board", "like", "detach", "wait", "trust")  # They are in no request.
 COUNTS = (
     integer("--launches", 1, 1000, f"Processes per case. [default: {DEFAULT_LAUNCHES}]"),
     integer("--passes", 0, 10000, "Timed passes per launch. [default: set by a trial launch]"),
@@ -262,11 +276,16 @@ class WorkloadOptions(WorkloadPart):
     def by_keyword(self) -> dict[str, Option]:
         return {option.keyword: option for group in self.by_heading().values() for option in group}
 
+    def keywords_of_a_setup(self) -> set[str]:
+        """Return the options that can differ between the setups of a plan."""
+        keywords = {option.keyword for option in _CASES} - {"own_cfg", "secret_env"}
+        return (keywords | {"passes", "warmup", "timer", "timeout"}) & self.by_keyword().keys()
+
 
 def build_request(workload: str, given: Mapping[str, Any]) -> SweepRequest:
     """Parse and check the options in `given`, whose keys are their keywords.
 
-    The caller keeps back board, like, detach, wait and trust, which are for the controller.
+    The caller keeps back `plan`, and those in FOR_CONTROLLER.
     """
     options = WorkloadOptions.of(workload).by_keyword()
     request_fields = {field.name for field in fields(SweepRequest)}

@@ -18,6 +18,8 @@ DEFAULT_LAUNCHES = 5
 DEFAULT_LAUNCHES_WITH_TURNS = 8
 DEFAULT_TIMEOUT_S = 600.0
 MAX_CASES = 2000
+
+Exclusion = dict[str, tuple[str, ...]]  # A case is left out if it has a listed value for each key.
 # Each is a library, and after a colon the target that it runs on. No target means the CPU.
 ENGINE_NAMES = (
     "darknet",
@@ -78,6 +80,10 @@ class SweepRequest:
     workload: str | None = None
     # The options that only one workload has are stored here by their keywords.
     workload_options: dict[str, Any] = field(default_factory=dict)
+    # Each setup is a whole request. If there are any, only they give cases.
+    setups: "dict[str, SweepRequest]" = field(default_factory=dict)
+    only_setups: tuple[str, ...] = ()
+    exclude: tuple[Exclusion, ...] | None = None
     label: str | None = None
     like: "RunFolder | None" = None
     rebuild: bool = False

@@ -37,6 +37,7 @@ def _describe(run: Run, case: Case) -> str:
     source = run.recipe.source_of(case) if run.recipe_if_swept else None
     if source is None:
         return case.source
-    patches = [*(patch.name for patch in run.recipe.base_patches), *filter(None, [case.patch])]
+    base_patches = run.recipe.of_setup(case.setup).base_patches
+    patches = [*(patch.name for patch in base_patches), *filter(None, [case.patch])]
     commit = f" ({source.commit_text})" if source.commit_text else ""
     return " + ".join([source.id + commit, *patches])

@@ -29,7 +29,7 @@ def draw(group: ModelGroup, page: Page) -> PlotLayout:
         raise NoDataError("imported logs do not form a matrix")
     # The source goes first, so that its long names label the rows.
     points = [
-        ({"source": case.source} | at, case)
+        (at if case.setup else {"source": case.source} | at, case)
         for at, case in effects.axis_values(group.run, group.all_cases)
     ]
 

@@ -59,6 +59,7 @@ _CASES = {
     **columns("boolean", "wrong_output"),
     **{name: kind for workload in _WORKLOADS for name, kind in workload.case_columns.items()},
     **columns("number", "map"),
+    **columns("text", "setup"),
     **columns("text", "engine"),
 }
 
@@ -74,6 +75,7 @@ def _cases(run: Run, case: Case) -> Iterator[Row]:
         **estimate_cells("latency", "ms", summary.latency_ms),
         **estimate_cells("energy", "mj", sensors.energy_mj),
         "launches": len(case.launches),
+        "setup": case.setup,
         "layer_coverage": summary.layer_coverage if summary.layers_ms else None,
         "warnings": " ".join(warning.code for warning in case.warnings),
         "error_code": case.error.code if case.error else None,

@@ -140,6 +140,13 @@ class Recipe(Record):
     footage: PipelineInput | None = None  # Only a pipeline has this.
     duration_s: float | None = None  # Only a soak has this.
     workload_data: WorkloadData = {}
+    # Each setup has a whole recipe. The fields above then list what any of the setups uses.
+    setups: dict[str, "Recipe"] = {}
+    exclude: tuple[dict[str, tuple[str, ...]], ...] = ()  # The keys are those of a selector.
+
+    def of_setup(self, name: str | None) -> "Recipe":
+        """Return the recipe that gave the cases of a setup, or this one if there is none."""
+        return self.setups.get(name or "", self)
 
     def source_of(self, case: "Case") -> SourceRef | None:
         name = case.source.removesuffix(f"+{case.patch}") if case.patch else case.source
@@ -190,6 +197,7 @@ class Case(Record):
     flags: dict[str, str]
     env: dict[str, str]
     settings: dict[str, str] = {}
+    setup: str | None = None
     # These are from --cudnn and --cuda, if the case uses them. `build` has what it loaded.
     cudnn: str | None = None
     cuda: str | None = None

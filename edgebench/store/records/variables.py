@@ -17,6 +17,7 @@ _RESERVED = frozenset(
         "model",
         "size",
         "name",
+        "setup",
         "status",
         "engine",
     }

@@ -46,7 +46,7 @@ def from_specs(
     """Read the models. A name is looked up in the first source that has it."""
     models: list[Model] = []
     for spec in dict.fromkeys(specs):
-        cfg_spec, weights_spec = _split(spec)
+        cfg_spec, weights_spec = split_spec(spec)
         stem = posixpath.basename(cfg_spec.removeprefix(ON_BOARD)).removesuffix(".cfg")
         is_file = cfg_spec.startswith(ON_BOARD) or paths.expand(cfg_spec).is_file()
         ref = ModelRef(
@@ -133,7 +133,7 @@ def cache_weights(
     return Weights(generated=True, sha256=sha256), weights_blob(sha256)
 
 
-def _split(spec: str) -> tuple[str, str | None]:
+def split_spec(spec: str) -> tuple[str, str | None]:
     """Split CFG=WEIGHTS. Prefer the `=` after `.cfg`, because a folder's name may have one too."""
     before, separator, after = spec.partition(".cfg=")
     if separator:

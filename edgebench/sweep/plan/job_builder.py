@@ -38,14 +38,15 @@ def build_job(
     specs = {}
     for case, inputs in runnable:
         part, setting = inputs.engine.job_part(case, inputs), inputs.combination.setting
-        counts = workload.pass_counts(recipe, earlier_counts.get(_identity(part.case)))
+        own = recipe.of_setup(case.setup)
+        counts = workload.pass_counts(own, earlier_counts.get(_identity(part.case)))
         spec = CaseSpec(
             id=case.id,
             name=case.name,
             env=thread_binding(inputs.combination.cpus, target.facts) | case.env,
             counts=counts,
-            warmup=recipe.warmup,
-            timeout_s=recipe.timeout_s,
+            warmup=own.warmup,
+            timeout_s=own.timeout_s,
             setting=settings.index(setting) if setting else None,
             cpus=inputs.combination.cpus,
             files={CHECK_INPUT: checks.input_blob(inputs.network.input)},
@@ -56,7 +57,7 @@ def build_job(
             spec = spec.model_copy(update={"native_layers": False})
         for key, build in part.builds.items():
             builds.setdefault(key, build)
-        specs[case.id] = workload.extend_spec(spec, recipe, inputs)
+        specs[case.id] = workload.extend_spec(spec, own, inputs)
         cases[case.id] = part.case.model_copy(update={"counts": counts})
     job = Job(
         id=run_id,
@@ -78,4 +79,4 @@ def _identity(case: Case) -> str:
     """Return a key that is equal for cases that do the same work, and so can share pass counts."""
     code = case.build and case.build.source_sha256
     variables = [sorted(each.items()) for each in (case.flags, case.env, case.settings)]
-    return repr((code, case.model, case.model_id, case.size, variables))
+    return repr((code, case.setup, case.model, case.model_id, case.size, variables))

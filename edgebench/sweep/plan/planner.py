@@ -13,9 +13,8 @@ from edgebench.store.records.job import Job
 from edgebench.store.records.run import Case, Manifest, Run
 from edgebench.store.records.warning_codes import WarningCode
 from edgebench.store.store import new_id
-from edgebench.sweep.plan import matrix, preflight
+from edgebench.sweep.plan import preflight, setups
 from edgebench.sweep.plan.job_builder import build_job
-from edgebench.sweep.plan.recipe import resolve_request
 from edgebench.sweep.plan.target_board import TargetBoard
 from edgebench.sweep.plan.workload import WorkloadPlanner
 from edgebench.sweep.request import SweepRequest
@@ -35,8 +34,7 @@ def make(request: SweepRequest, target: TargetBoard, cache: Cache) -> Plan:
     workload = request.planner or WorkloadPlanner.of(workload_name)
     if earlier:
         earlier = WorkloadPlanner.of(earlier.manifest.workload).repeatable_part(earlier)
-    resolved = resolve_request(request, earlier, workload, target, cache)
-    planned = matrix.expand(resolved, target, cache)
+    resolved, planned = setups.plan_cases(request, earlier, workload, target, cache)
     if all(not each.inputs and each.case.status == "skipped" for each in planned):
         errors = [(each.case.name, each.case.error) for each in planned[:12] if each.case.error]
         lines = "".join(f"\n  {name}: {error.cause} {error.remedy}" for name, error in errors)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -15,7 +15,7 @@ from edgebench.onboard.toolchain import HOME
 from edgebench.store.records.base import RunWarning
 from edgebench.store.records.run import Case, Recipe, Run, SourceRef
 from edgebench.sweep import secret_env
-from edgebench.sweep.inputs import check_image, models, own_cfgs, variants
+from edgebench.sweep.inputs import check_image, models, own_cfgs, shared_names, variants
 from edgebench.sweep.inputs.fetch import DISTRO, SOURCE_KINDS, Fetcher, absolute_spec
 from edgebench.sweep.inputs.models import Model
 from edgebench.sweep.inputs.run_files import RunFiles, unique_name
@@ -56,6 +56,7 @@ class ResolvedRequest:
     files: dict[str, bytes]  # The run stores these, so that it can be repeated.
     warnings: tuple[RunWarning, ...]
     earlier_cases: tuple[Case, ...]  # These are from the --like run, if it ran on the same board.
+    cfg_is_patched: bool = False
 
 
 def combinations(axes: Axes) -> list[dict[str, str]]:
@@ -72,6 +73,7 @@ def resolve_request(
     workload: "WorkloadPlanner",
     target: TargetBoard,
     cache: Cache,
+    earlier_setups: Sequence[ResolvedRequest] = (),
 ) -> ResolvedRequest:
     """Take each value from the request, else from the run to repeat, else from the defaults."""
     earlier = like.recipe if like else _DEFAULTS
@@ -85,6 +87,8 @@ def resolve_request(
         sources = [(ref, fetcher.refetch_source(ref)) for ref in earlier.sources]
     else:
         sources = _sources(request, target, fetcher)
+    named_sources = [ref for each in earlier_setups for ref in each.recipe.sources]
+    sources = list(shared_names.of_sources(sources, named_sources))
     own_cfg = _given_or(request.own_cfg, earlier.own_cfg)
     patched = variants.apply_patches(sources, base_patches, patches, files, own_cfg)
     darknets = [variant.darknet for variant in patched.variants]
@@ -101,6 +105,10 @@ def resolve_request(
     else:
         specs = request.models or [DEFAULT_MODEL]
         chosen = models.from_specs(specs, patched.variants, fetcher, files)
+    cfg_is_patched = patched.base_changes_a_cfg and not own_cfg
+    any_is_patched = cfg_is_patched or any(each.cfg_is_patched for each in earlier_setups)
+    named_models = [model for each in earlier_setups for model in each.models]
+    chosen = list(shared_names.of_models(chosen, named_models, any_is_patched))
     if own_cfg:
         chosen = list(own_cfgs.for_each_source(chosen, patched.variants, fetcher, files))
     for model in chosen:
@@ -147,7 +155,13 @@ def resolve_request(
     earlier_cases = like.cases if like and like.manifest.board == target.link.board.name else ()
     warnings = (*patched.warnings, *own_cfgs.warnings(chosen, patched.variants, bool(recipe.sizes)))
     return ResolvedRequest(
-        recipe, patched.variants, tuple(chosen), files.files, warnings, earlier_cases
+        recipe,
+        patched.variants,
+        tuple(chosen),
+        files.files,
+        warnings,
+        earlier_cases,
+        cfg_is_patched,
     )
 
 

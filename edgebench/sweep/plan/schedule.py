@@ -33,7 +33,7 @@ def _goal(recipe: Recipe) -> PrecisionGoal | None:
         if recipe.budget_s:
             raise InputError("--budget works only with --precision.", "Give both, or neither.")
         return None
-    if recipe.passes == 0:
+    if any(each.passes == 0 for each in recipe.setups.values() or [recipe]):
         raise InputError(
             "--precision needs a latency, and --passes 0 measures none.", "Give --passes 1 or more."
         )

@@ -21,7 +21,9 @@ class SoakPlanner(WorkloadPlanner):
 
     def repeatable_part(self, run: Run) -> Run:
         """Drop the single launch and the cases' pass counts, which suit no other workload."""
-        recipe = run.recipe.model_copy(update={"launches": DEFAULT_LAUNCHES})
+        launches = {"launches": DEFAULT_LAUNCHES}
+        setups = {name: own.model_copy(update=launches) for name, own in run.recipe.setups.items()}
+        recipe = run.recipe.model_copy(update={**launches, "setups": setups})
         return Run(manifest=run.manifest, recipe=recipe, cases=())
 
     def recipe_fields(
@@ -45,7 +47,8 @@ class SoakPlanner(WorkloadPlanner):
             names = "".join(f"\n  {case.name}" for case in runnable[:8])
             raise InputError(
                 f"A soak runs one case, and these options make {len(runnable)}:{names}",
-                "Give one source, one model and one value of each option, as in --flag OPENMP=1.",
+                "Give one source, one model and one value of each option, as in --flag OPENMP=1. "
+                "Of a plan's setups, choose one with --only-setup.",
             )
 
     def pass_counts(self, recipe: Recipe, earlier: PassCounts | None) -> PassCounts:
