@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
+from edgebench.boards.libraries import LibraryFacts
 from edgebench.boards.lock_owner import LockOwner
 from edgebench.store.records.base import Record
 from edgebench.store.records.job import Job
@@ -83,6 +84,10 @@ class AgentClient:
     ) -> list[str]:
         """Return the programs and headers that are missing. `folders` are extra include paths."""
         return list(self._request("lacking", programs=programs, headers=headers, folders=folders))
+
+    def library(self, name: str, python: str | None) -> LibraryFacts:
+        """Try to import an engine's library, in `python` or else in the agent's own Python."""
+        return LibraryFacts(name=name, **self._request("library", name=name, python=python))
 
     def telemetry_sources(self) -> TelemetrySources:
         return TelemetrySources.model_validate(self._request("telemetry_sources"))

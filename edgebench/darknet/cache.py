@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import json
 import threading
 import uuid
 import zlib
@@ -99,6 +100,25 @@ class Cache:
             return sha256
 
         return self.once(self._index_file(recipe), derive)
+
+    def derive_files(self, recipe: str, make: Callable[[], dict[str, bytes]]) -> dict[str, str]:
+        """Return the blob of each file that `make` gives. Skip it if this `recipe` is cached."""
+
+        def derive() -> dict[str, str]:
+            if not (blobs := self.derived_files(recipe)):
+                blobs = {name: self.add_bytes(d, Path(name).suffix) for name, d in make().items()}
+                self._write(self._index_file(recipe), json.dumps(blobs).encode())
+            return blobs
+
+        return self.once(self._index_file(recipe), derive)
+
+    def derived_files(self, recipe: str) -> dict[str, str] | None:
+        """Return what `derive_files` saved for this recipe, if all of it is intact."""
+        with suppress(OSError, ValueError):
+            blobs: dict[str, str] = json.loads(self._index_file(recipe).read_bytes())
+            if all(blob.startswith(disk.sha256(self.path(blob))) for blob in blobs.values()):
+                return blobs
+        return None
 
     def receive_weights(self, fill: Callable[[Write], object]) -> str:
         digest = hashlib.sha256()

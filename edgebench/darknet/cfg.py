@@ -49,6 +49,12 @@ class CfgSection:
             raise cfg_error(self.where, f"[{self.type}] has {key}={value}, below {least}")
         return value
 
+    def number(self, key: str, default: float) -> float:
+        text = self.options.get(key, str(default))
+        if not re.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?", text):
+            raise cfg_error(self.where, f"[{self.type}] has {key}={text}, not a number")
+        return float(text)
+
     def integers(self, key: str) -> list[int]:
         parts = self.options.get(key, "").split(",")
         return [replace(self, options={key: part}).integer(key) for part in parts]

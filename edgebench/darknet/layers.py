@@ -44,6 +44,12 @@ class Node:
     extensions: dict[str, str] = field(default_factory=dict)  # options that not every fork reads
     objectness: tuple[bool, ...] = ()  # for a head, marks an anchor's objectness channel
 
+    @property
+    def named_layers(self) -> list[int]:
+        """Return the indexes of the earlier layers that its `layers` or `from` names."""
+        names_layers = self.type in ("route", "shortcut", "sam", "scale_channels")
+        return [index for index in self.structure if names_layers and isinstance(index, int)]
+
 
 def _extensions(section: CfgSection, **defaults: int | str) -> dict[str, str]:
     given = {key: section.options[key] for key in defaults if key in section.options}
@@ -78,7 +84,7 @@ def _window(
     return shape, slide(shape, 2, 0, *strides) if blur == 2 else slide(shape, 3, 2, *strides)
 
 
-def _padding(section: CfgSection, size: int) -> int:
+def convolution_padding(section: CfgSection, size: int) -> int:
     return size // 2 if section.integer("pad", 0) else section.integer("padding", 0, least=0)
 
 
@@ -89,7 +95,7 @@ def _weighted(section: CfgSection, shape: Shape, fan_in: int, uses: int) -> Node
     return Node(
         section.type,
         shape,
-        structure=(shape.c, _padding(section, size), bool(_batchnorm(section, 1))),
+        structure=(shape.c, convolution_padding(section, size), bool(_batchnorm(section, 1))),
         kernel=size,
         stride=section.integer("stride", 1, least=1),
         activation=section.options.get("activation", "logistic"),
@@ -104,7 +110,7 @@ def _convolutional(section: CfgSection, given: Shape, _: Sequence[Node]) -> Node
     groups = 1 if xnor else max(1, section.integer("groups", 1))
     if given.c % groups:
         raise cfg_error(section.where, f"{given.c} channels do not divide into {groups} groups")
-    shape, blurred = _window(section, given, size, 2 * _padding(section, size), filters)
+    shape, blurred = _window(section, given, size, 2 * convolution_padding(section, size), filters)
     node = _weighted(section, shape, size * size * given.c // groups, shape.w * shape.h)
     stride = node.stride or 1
     extensions = _extensions(
@@ -117,7 +123,9 @@ def _convolutional(section: CfgSection, given: Shape, _: Sequence[Node]) -> Node
 
 def _deconvolutional(section: CfgSection, given: Shape, _: Sequence[Node]) -> Node:
     size, stride = section.integer("size", 1, least=1), section.integer("stride", 1, least=1)
-    w, h = ((side - 1) * stride + size - 2 * _padding(section, size) for side in given[:2])
+    w, h = (
+        (side - 1) * stride + size - 2 * convolution_padding(section, size) for side in given[:2]
+    )
     shape = Shape(w, h, section.integer("filters", least=1))
     return _weighted(section, shape, size * size * given.c, given.w * given.h)
 

@@ -30,7 +30,7 @@ def _arrays(network: Network, fork: Fork) -> Iterator[tuple[int, Array]]:
                 yield index, array
 
 
-def _header_bytes(path: Path) -> int:
+def header_bytes(path: Path) -> int:
     with path.open("rb") as file:
         major, minor = struct.unpack("<2i", file.read(8).ljust(8, b"\0"))
     wide = major * 10 + minor >= 2 and major < 1000 and minor < 1000
@@ -39,7 +39,7 @@ def _header_bytes(path: Path) -> int:
 
 def check(path: Path, name: str, network: Network, fork: Fork) -> None:
     """Check the file's length, because darknet loads a file of any length without an error."""
-    expected = _header_bytes(path) + 4 * sum(array.length for _, array in _arrays(network, fork))
+    expected = header_bytes(path) + 4 * sum(array.length for _, array in _arrays(network, fork))
     size = path.stat().st_size
     if size not in (expected, expected + fork.weights_trailer_bytes):
         raise InputError(
@@ -52,7 +52,7 @@ def check(path: Path, name: str, network: Network, fork: Fork) -> None:
 
 def for_32_bits(path: Path) -> Iterator[bytes]:
     """Yield the same weights with the short header, which every fork reads correctly."""
-    skip = _header_bytes(path)
+    skip = header_bytes(path)
     for number, chunk in enumerate(disk.file_chunks(path)):
         yield _NARROW_HEADER + chunk[skip:] if number == 0 and skip == _WIDE_HEADER_BYTES else chunk
 

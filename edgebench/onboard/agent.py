@@ -19,6 +19,7 @@ from . import (
     checkout,
     dependencies,
     disk,
+    libraries,
     raw_facts,
     secret_env,
     sensor_files,
@@ -63,6 +64,9 @@ class Agent:
 
     def lacking(self, programs: List[str], headers: List[str], folders: List[str]) -> List[str]:
         return toolchain.find_missing(programs, headers, folders)
+
+    def library(self, name: str, python: Optional[str]) -> Json:
+        return libraries.describe(name, python)
 
     def telemetry_sources(self) -> Json:
         return raw_facts.telemetry_sources()

@@ -8,7 +8,12 @@ from pathlib import Path
 from edgebench.errors import InputError
 from edgebench.store.references import StoredRuns
 
-_KIND_BY_SUFFIX = {".gz": "source trees", ".weights": "weights"}
+_KIND_BY_SUFFIX = {
+    ".gz": "source trees",
+    ".weights": "weights",
+    ".onnx": "ONNX models",
+    ".whl": "wheels",
+}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Converts a darknet cfg and its weights to an ONNX model."""
