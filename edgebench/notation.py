@@ -107,6 +107,17 @@ def parse_duration_s(text: str) -> float:
     raise InputError(f"{text!r} is not a duration.", "Write it like 90s, 20m or 1h30m.")
 
 
+def parse_percent(text: str) -> float:
+    """Return a percentage as a fraction. The percent sign is optional."""
+    try:
+        value = float(text.strip().removesuffix("%"))
+    except ValueError:
+        value = -1
+    if not 0 <= value <= 1000:
+        raise InputError(f"{text!r} is not a percentage.", "Write it like 5 or 2.5%.")
+    return value / 100
+
+
 def parse_fraction(text: str) -> float:
     """Return a percentage as a fraction. A bare number is an error: 0.5 could be 0.5% or 50%."""
     match = re.fullmatch(r"\s*([0-9]{0,3}\.?[0-9]{1,9})\s*%\s*", text)

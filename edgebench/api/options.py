@@ -63,6 +63,9 @@ class _Counted(_Options, total=False):
 class SweepOptions(_Counted, total=False):
     interleave: Interleave
     precision: str
+    until_decided: bool
+    margin: float | str
+    layer: int
     budget: str
 
 

@@ -14,6 +14,7 @@ from edgebench.errors import InputError
 from edgebench.notation import parse_axes, parse_duration_s, parse_file, parse_files, parse_list
 from edgebench.sweep import secret_env
 from edgebench.sweep.request import (
+    DEFAULT_DECISION_BUDGET_S,
     DEFAULT_LAUNCHES,
     DEFAULT_LAUNCHES_WITH_TURNS,
     DEFAULT_MODEL,
@@ -242,10 +243,23 @@ _PRECISION = (
         "Add launches until each case's interval is within this percentage of its latency.",
         notation.parse_fraction,
     ),
+    Switch(
+        "--until-decided",
+        "Add rounds until each case is slower than, faster than or the same as the first case.",
+        optional=True,
+    ),
+    Option(
+        "--margin",
+        "PERCENT",
+        "For --until-decided, a smaller change counts as no change. [default: 5]",
+        notation.parse_percent,
+    ),
+    integer("--layer", 0, 10**6, "Let --until-decided judge this layer, and not the whole pass."),
     Option(
         "--budget",
         "20m",
-        "Add no launches for --precision after this much board time. Builds do not count.",
+        "Add no launches after this much board time. Builds do not count. [default: none for "
+        f"--precision, {DEFAULT_DECISION_BUDGET_S / 60:.0f}m for --until-decided]",
         parse_duration_s,
         "budget_s",
     ),

@@ -17,6 +17,7 @@ DEFAULT_MODEL = "yolov3-tiny"
 DEFAULT_LAUNCHES = 5
 DEFAULT_LAUNCHES_WITH_TURNS = 8
 DEFAULT_TIMEOUT_S = 600.0
+DEFAULT_DECISION_BUDGET_S = 600.0
 MAX_CASES = 2000
 
 Exclusion = dict[str, tuple[str, ...]]  # A case is left out if it has a listed value for each key.
@@ -75,6 +76,9 @@ class SweepRequest:
     interleave: "Interleave | None" = None
     precision: float | None = None
     budget_s: float | None = None
+    until_decided: bool | None = None
+    margin: float | None = None
+    layer: int | None = None
     image: Path | None = None
     names: Path | None = None
     workload: str | None = None

@@ -26,6 +26,9 @@ class WorkloadSections(WorkloadPart):
             "--warmup": recipe.warmup,
             "--timer": None if recipe.timer == "auto" else recipe.timer,
             "--precision": recipe.precision and f"{100 * recipe.precision:g}%",
+            "--until-decided": recipe.until_decided or None,
+            "--margin": None if recipe.margin is None else f"{100 * recipe.margin:g}",
+            "--layer": recipe.layer,
             "--budget": recipe.budget_s and f"{recipe.budget_s:.10g}s",
         }
 

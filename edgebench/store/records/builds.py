@@ -17,6 +17,13 @@ class BuildSpec(Record):
     rebuild: bool = False  # If true, the board's cached build is not used.
 
 
+class Kernel(Record):
+    """These digests describe the CPU functions that run one type of layer."""
+
+    code: str  # This covers their machine code, and no address.
+    placement: str  # This covers where each of them starts in a cache line.
+
+
 class Build(Record):
     key: str
     source_sha256: Sha256  # This is the hash of the compiled code, after patches.
@@ -31,6 +38,7 @@ class Build(Record):
     placed_as_darknet: bool | None = None  # See Placement in docs/method.md.
     allows_workspace: bool | None = None  # If false, the tree gives cuDNN 8 and later none.
     cuda_graph: bool | None = None  # If true, the timed passes replay a CUDA graph.
+    kernels: dict[str, Kernel] | None = None  # The keys are the types of the case's layers.
     # The case's launches report the rest.
     back_end: str | None = None  # CUDA, OpenCL, NNPACK, OpenMP, OpenBLAS or plain CPU
     threads: int | None = None  # This counts NNPACK's or OpenMP's threads.
@@ -46,6 +54,7 @@ class BuildFacts(Record):
     frames: bool = False  # If true, the program that uses darknet's image routines linked.
     options: dict[str, str] = {}
     placed: bool | None = None
+    kernels: dict[str, Kernel] = {}
     rebuilt_because: str | None = None
     dependencies_sha256: Sha256 | None = None
 

@@ -37,6 +37,17 @@ class PrecisionGoal(Record):
         return f"{100 * self.precision:.3g}%"
 
 
+class DecisionGoal(Record):
+    """The board adds rounds until each case has a verdict, or a limit is reached."""
+
+    bases: dict[str, str]  # This maps a case to the case that it is compared with.
+    margin: float
+    layer: int | None  # If None, the whole pass is judged.
+    budget_s: float
+    most_launches: int
+    seed: int
+
+
 class Job(Record):
     id: FileName
     runner: FileName
@@ -51,9 +62,10 @@ class Job(Record):
     turns: TurnPlan | None = None
     found: BoardState = BoardState()  # The board had this state when the job was planned.
     goal: PrecisionGoal | None = None
+    decision: DecisionGoal | None = None
 
     def extended(self, added: Iterable[Step]) -> Self:
-        """Return the job with the steps that the board added to reach its precision goal."""
+        """Return the job with the steps that the board added to reach its goal."""
         return self.model_copy(update={"steps": (*self.steps, *added)})
 
     def without_cached_builds(self) -> Self:

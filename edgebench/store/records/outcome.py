@@ -10,6 +10,14 @@ from edgebench.store.records.nvidia import NvidiaLoaded
 from edgebench.store.records.turns import NoTurns, TurnsTaken
 
 
+class LaunchTimes(Record):
+    """This holds one launch's times of the whole pass, or of one layer."""
+
+    passes_ms: tuple[float, ...]
+    turns_ms: tuple[float, ...] = ()
+    group: str | None = None  # Launches with the same group took turns together.
+
+
 class Outcome(Record):
     step: FileName
     ok: bool
@@ -41,5 +49,7 @@ class Outcome(Record):
     turns: TurnsTaken | None = None
     no_turns: NoTurns | None = None
     nvidia: NvidiaLoaded | None = None
+    # In a job with a decision goal, these are the times that the board judges.
+    judged: LaunchTimes | None = None
     refusal: SettingFailure | None = None
     observed: LaunchObservation | None = None

@@ -134,6 +134,9 @@ class Recipe(Record):
     interleave: Interleave = "launches"
     precision: float | None = None  # Rounds are added until each case reaches this fraction.
     budget_s: float | None = None
+    until_decided: bool = False  # If true, rounds are added until each case has a verdict.
+    margin: float | None = None  # Only --until-decided has this fraction, and `layer`.
+    layer: int | None = None
     image: ImageRef | None = None  # If None, the output check uses a generated image.
     engines: tuple[str, ...] = (DARKNET_ENGINE,)
     engine_python: str | None = None  # If None, the other engines run in the board's python3.

@@ -26,6 +26,7 @@ class WarningCode(StrEnum):
     TURNS_DIFFER = "turns-differ"
     BUSY_WHILE_WAITING = "busy-while-waiting"
     PRECISION_NOT_REACHED = "precision-not-reached"
+    NOT_DECIDED = "not-decided"
     # These are about what a build turned out to be.
     FLAG_NO_EFFECT = "flag-no-effect"
     NO_NEON = "no-neon"

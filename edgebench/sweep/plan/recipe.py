@@ -20,7 +20,7 @@ from edgebench.sweep.inputs.fetch import DISTRO, SOURCE_KINDS, Fetcher, absolute
 from edgebench.sweep.inputs.models import Model
 from edgebench.sweep.inputs.run_files import RunFiles, unique_name
 from edgebench.sweep.inputs.variants import Variant
-from edgebench.sweep.plan import settings
+from edgebench.sweep.plan import schedule, settings
 from edgebench.sweep.plan.target_board import TargetBoard
 from edgebench.sweep.request import DEFAULT_LAUNCHES, DEFAULT_MODEL, DEFAULT_TIMEOUT_S, SweepRequest
 
@@ -147,8 +147,7 @@ def resolve_request(
         timer=_given_or(request.timer, earlier.timer),
         timeout_s=_given_or(request.timeout_s, earlier.timeout_s),
         seed=_given_or(request.seed, earlier.seed),
-        precision=request.precision or (None if request.launches else earlier.precision),
-        budget_s=request.budget_s or (None if request.launches else earlier.budget_s),
+        **schedule.goal_fields(request, earlier),
         image=image,
         controls=settings.resolve(request, earlier.controls, target.facts),
     ).model_copy(update=workload_fields)

@@ -1,14 +1,37 @@
 """Put the steps of a job in order."""
 
 import random
+from typing import Any
 
 from edgebench.errors import InputError
 from edgebench.onboard import rounds
 from edgebench.store.records.job import Job, PrecisionGoal, Step
 from edgebench.store.records.run import Recipe
+from edgebench.sweep.request import SweepRequest
 
 MOST_LAUNCHES = 1000
 MOST_LAUNCHES_WITHOUT_BUDGET = 100
+
+
+def goal_fields(request: SweepRequest, earlier: Recipe) -> dict[str, Any]:
+    """Return the recipe's fields that say when to stop. A new rule replaces the earlier run's."""
+    if request.precision and request.until_decided:
+        raise InputError(
+            "--precision and --until-decided are two rules for when to stop.", "Give one of them."
+        )
+    inherits = not (request.launches or request.precision)
+    until_decided = request.until_decided
+    if until_decided is None:
+        until_decided = inherits and earlier.until_decided
+    if not until_decided and (request.margin is not None or request.layer is not None):
+        raise InputError(
+            "--margin and --layer work only with --until-decided.", "Add it, or leave them out."
+        )
+    same_rule = until_decided == earlier.until_decided and (until_decided or not request.launches)
+    kept = ("precision", "budget_s", "margin", "layer")
+    fields = {name: getattr(earlier, name) for name in kept} if same_rule else {}
+    given = {name: value for name in kept if (value := getattr(request, name)) is not None}
+    return fields | given | {"until_decided": until_decided}
 
 
 def with_steps(job: Job, recipe: Recipe) -> Job:
