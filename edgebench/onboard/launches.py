@@ -45,6 +45,7 @@ def launch(
     case: Json,
     counts: Optional[Json],
     built: Json,
+    takes_turns: bool = False,
 ) -> Json:
     """Run one process of a case. `counts` is None for the trial, which chooses the pass counts."""
     cut_short = {"ok": True, "cut_short": True, "program": "probe", "counts": counts}
@@ -71,7 +72,7 @@ def launch(
         with stdout.open("wb", buffering=0) as out, stderr.open("wb") as err:
 
             def run(argv: List[str]) -> Json:
-                return supervisor.run(argv, cwd, env, [paths, out, err], limits)
+                return supervisor.run(argv, cwd, env, [paths, out, err], limits, takes_turns)
 
             try:
                 if kind == "launch" and case["frames"]:
@@ -83,8 +84,10 @@ def launch(
                 return dict(cut_short, cpu_s=system.cpu_s() - before_s)
 
     program = "darknet" if DARKNET in argv[0] else "probe"
-    outcome.update(program=program, counts=counts, ok=False, cpu_s=system.cpu_s() - before_s)
-    if outcome["exit_code"] == 0 and not outcome["stopped"]:
+    is_waiting = "waiting" in outcome  # the kernel adds a child's CPU time only when it has ended
+    cpu_s = outcome["cpu_s"] if is_waiting else system.cpu_s() - before_s
+    outcome.update(program=program, counts=counts, ok=False, cpu_s=cpu_s)
+    if (is_waiting or outcome["exit_code"] == 0) and not outcome["stopped"]:
         text = (stdout.read_bytes() + stderr.read_bytes()).decode(errors="replace")
         times_ms = probe_lines.pass_times_ms(text)
         # darknet can exit with 0 after an error, so check that the output is complete.

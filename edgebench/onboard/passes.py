@@ -1,10 +1,16 @@
 """Chooses how many passes a launch makes, from the time that one pass takes."""
 
 import math
-from typing import Dict, Optional
+from typing import Dict, Optional, Sequence
 
 _TIMED_MS = 2000
 _WARMUP_MS = 500
+# With turns, a launch spends less on passes back to back, so that there is time for more rounds.
+_TIMED_MS_BEFORE_TURNS = 500
+_WARMUP_MS_BEFORE_TURNS = 250
+_LAYER_PASSES_BEFORE_TURNS = 2
+_TURNS_MS = 1000
+_MOST_TURNS = 200
 
 
 def fit(pass_ms: float, warmup: Optional[int] = None) -> Dict[str, int]:
@@ -18,6 +24,22 @@ def fit(pass_ms: float, warmup: Optional[int] = None) -> Dict[str, int]:
     if warmup is None:  # after a first pass of several seconds, no more warm-up is needed
         warmup = 0 if pass_ms > _TIMED_MS else min(10, math.ceil(_WARMUP_MS / pass_ms))
     return counts(passes, warmup)
+
+
+def fit_before_turns(pass_ms: float, warmup: Optional[int] = None) -> Dict[str, int]:
+    """Return the counts for a launch that takes turns afterwards."""
+    pass_ms, usual = max(pass_ms, 1e-3), fit(pass_ms, warmup)
+    if warmup is None:
+        warmup = min(usual["warmup"], math.ceil(_WARMUP_MS_BEFORE_TURNS / pass_ms))
+    passes = min(usual["passes"], max(3, math.ceil(_TIMED_MS_BEFORE_TURNS / pass_ms)))
+    layer_passes = min(usual["layer_passes"], _LAYER_PASSES_BEFORE_TURNS)
+    return {"warmup": warmup, "passes": passes, "layer_passes": layer_passes}
+
+
+def turns(passes_ms: Sequence[float]) -> int:
+    """Return how many turns each case of a round takes, given one pass time for each."""
+    mean_ms = sum(passes_ms) / len(passes_ms)
+    return max(6 if mean_ms < _TIMED_MS else 2, min(_MOST_TURNS, round(_TURNS_MS / mean_ms)))
 
 
 def counts(passes: int, warmup: int) -> Dict[str, int]:

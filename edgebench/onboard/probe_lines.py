@@ -9,6 +9,7 @@ from .protocol import PROBE_PREFIX
 TIMING_LINE = re.compile(b"^" + PROBE_PREFIX.encode() + b"|Predicted in| ms - avg_time")
 _NUMBER = r"(\d{1,12}(?:[.,]\d{1,20})?)"  # printf follows the locale, so the point may be a comma
 _PROBE_PASS = re.compile("^" + PROBE_PREFIX + "pass " + _NUMBER, re.M)
+_TURN = re.compile("^" + PROBE_PREFIX + "turn " + _NUMBER, re.M)
 _DARKNET_PASS = re.compile("Predicted in " + _NUMBER + " (m?)")
 
 
@@ -25,3 +26,7 @@ def pass_times_ms(text: str) -> List[float]:
     """Return the probe's times. If there are none, return those that darknet printed itself."""
     times = [(number, "m") for number in _PROBE_PASS.findall(text)] or _DARKNET_PASS.findall(text)
     return [float(number.replace(",", ".")) * (1 if milli else 1000) for number, milli in times]
+
+
+def turn_times_ms(text: str) -> List[float]:
+    return [float(number.replace(",", ".")) for number in _TURN.findall(text)]

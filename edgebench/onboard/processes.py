@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import errno
+import functools
 import os
 import re
 import signal
@@ -11,10 +12,10 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import IO, Any, Dict, List, NamedTuple, Optional
+from typing import IO, Any, Callable, Dict, List, NamedTuple, Optional
 
 from . import disk, strays, system
-from .protocol import Json
+from .protocol import TURNS_VARIABLE, Json
 from .workspace import JobFolder
 
 MAX_OUTPUT_BYTES = 64 << 20
@@ -34,10 +35,10 @@ class Limits(NamedTuple):
 
 
 class Supervisor:
-    """Runs processes one at a time, each in its own process group.
+    """Runs processes one at a time, each in its own process group. Others may wait for a turn.
 
-    It forks a watchdog, which shares the runner's locks and reads each group's id from a pipe. When
-    the runner ends for any reason, the pipe closes, and the watchdog kills the group before the
+    It forks a watchdog, which shares the runner's locks and reads the groups' ids from a pipe. When
+    the runner ends for any reason, the pipe closes, and the watchdog kills the groups before the
     locks are released. If there is a root helper (`helper` holds its pipes), the watchdog also
     keeps the locks until the helper has restored the board.
 
@@ -47,6 +48,7 @@ class Supervisor:
 
     def __init__(self, folder: JobFolder, helper: List[int]) -> None:
         self._folder = folder
+        self._groups: List[int] = []
         from_runner, self._to_watchdog = os.pipe()
         self._mark = os.urandom(8).hex()
         self._watchdog = os.fork()
@@ -76,56 +78,124 @@ class Supervisor:
         env: Dict[str, str],
         streams: List[IO[bytes]],
         limits: Limits,
+        takes_turns: bool = False,
     ) -> Json:
-        """Run a process until it ends. `streams` are the files for stdin, stdout and stderr."""
-        oom_kills = _oom_kills()
-        half_free_bytes = max(_MIN_OUTPUT_LIMIT_BYTES, disk.free_bytes(cwd) // 2)
-        max_bytes = min(MAX_OUTPUT_BYTES, half_free_bytes)
-        process = subprocess.Popen(
+        """Run a process until it ends. `streams` are the files for stdin, stdout and stderr.
+
+        One that `takes_turns` may stop itself instead. The outcome then has it as "waiting".
+        """
+        env = {**env, strays.VARIABLE: self._mark}
+        env.pop(TURNS_VARIABLE, None)
+        if takes_turns:
+            env[TURNS_VARIABLE] = "1"
+        start = functools.partial(
+            subprocess.Popen,
             argv,
             cwd=str(cwd),
-            env={**env, strays.VARIABLE: self._mark},
+            env=env,
             stdin=streams[0],
             stdout=streams[1],
             stderr=streams[2],
             preexec_fn=self._enter_child,
         )
-        waited: List[Any] = []
-        waiter = threading.Thread(target=lambda: waited.extend(os.wait4(process.pid, 0)))
-        waiter.start()
-        try:
-            stopped = self._watch(waiter, streams[1:], limits, max_bytes)
-        finally:
-            _kill_group(process.pid)
-            waiter.join()
+        process = Process(self, start, cwd, streams[1:], takes_turns)
+        self._groups.append(process.pid)
+        outcome = process.wait(limits)
+        return dict(outcome, waiting=process) if process.is_waiting else outcome
+
+    def forget(self, group: int) -> None:
+        """Clean up after a process group that has ended."""
+        self._groups.remove(group)
+        if not self._groups:  # a waiting process would be taken for an orphan
             strays.kill_adopted(self._watchdog)
-            os.write(self._to_watchdog, b"0\n")
-        _, status, usage = waited
-        killed = os.WIFSIGNALED(status)
-        process.returncode = -os.WTERMSIG(status) if killed else os.WEXITSTATUS(status)
-        # On a full disk, the process's own error message is lost with the rest of its output.
-        no_room = status and not stopped and disk.is_full(cwd, suspected=True)
-        return {
-            "os_error": os.strerror(errno.ENOSPC) if no_room else None,
-            "exit_code": None if killed else process.returncode,
-            "signal": _signal_name(os.WTERMSIG(status)) if killed else None,
-            "stopped": stopped,
-            "cpu_s": usage.ru_utime + usage.ru_stime,
-            "oom_killed": None if oom_kills is None else _oom_kills() != oom_kills,
-            "peak_memory_kb": usage.ru_maxrss // (1024 if sys.platform == "darwin" else 1),
-        }
+        self._tell_watchdog(self._groups)
+
+    def _tell_watchdog(self, groups: List[int]) -> None:
+        os.write(self._to_watchdog, " ".join(map(str, groups)).encode() + b"\n")
 
     def _enter_child(self) -> None:
         # The child reports its own group, so there is no moment at which it runs unguarded.
         os.setsid()
-        os.write(self._to_watchdog, b"%d\n" % os.getpid())
+        self._tell_watchdog([*self._groups, os.getpid()])
         die_with_parent()  # `killall python3` would kill the watchdog too
         with contextlib.suppress(OSError):  # if memory runs out, the kernel kills the step first
             Path("/proc/self/oom_score_adj").write_bytes(b"1000")
 
-    def _watch(
-        self, waiter: threading.Thread, outputs: List[IO[bytes]], limits: Limits, max_bytes: int
-    ) -> Optional[str]:
+
+class Process:
+    """This is a process that the supervisor has started, together with its process group."""
+
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        start: Callable[[], "subprocess.Popen[bytes]"],
+        cwd: Path,
+        outputs: List[IO[bytes]],
+        takes_turns: bool,
+    ) -> None:
+        self._supervisor, self._cwd = supervisor, cwd
+        self._wait_flags = os.WUNTRACED if takes_turns else 0
+        self._oom_kills = _oom_kills()
+        half_free_bytes = max(_MIN_OUTPUT_LIMIT_BYTES, disk.free_bytes(cwd) // 2)
+        self._max_bytes = min(MAX_OUTPUT_BYTES, half_free_bytes)
+        self._popen = start()
+        self._outputs = [os.dup(file.fileno()) for file in outputs]  # the caller closes its own
+        self._last_wait: List[Any] = []
+        self._has_ended = False
+        self.pid = self._popen.pid
+
+    @property
+    def is_waiting(self) -> bool:
+        """Return whether the process has stopped itself, to wait for its turn."""
+        return bool(self._last_wait) and os.WIFSTOPPED(self._last_wait[1])
+
+    def wait(self, limits: Limits) -> Json:
+        """Let the process run until it ends, or until it waits for its next turn."""
+        was_waiting, self._last_wait = self.is_waiting, []
+        waiter = threading.Thread(target=self._wait_once)
+        waiter.start()
+        is_in_order = False
+        try:
+            if was_waiting:
+                _signal_group(self.pid, signal.SIGCONT)
+            stopped = self._watch(waiter, limits)
+            is_in_order = not stopped
+        finally:
+            if not (is_in_order and self.is_waiting):
+                _signal_group(self.pid, signal.SIGKILL)
+                waiter.join()
+                self.end()
+        _, status, usage = self._last_wait
+        # On a full disk, the process's own error message is lost with the rest of its output.
+        has_failed = status and not stopped and not self.is_waiting
+        no_room = has_failed and disk.is_full(self._cwd, suspected=True)
+        return {
+            "os_error": os.strerror(errno.ENOSPC) if no_room else None,
+            "exit_code": os.WEXITSTATUS(status) if os.WIFEXITED(status) else None,
+            "signal": _signal_name(os.WTERMSIG(status)) if os.WIFSIGNALED(status) else None,
+            "stopped": stopped,
+            "cpu_s": usage.ru_utime + usage.ru_stime,
+            "oom_killed": None if self._oom_kills is None else _oom_kills() != self._oom_kills,
+            "peak_memory_kb": usage.ru_maxrss // (1024 if sys.platform == "darwin" else 1),
+        }
+
+    def end(self) -> None:
+        """Kill and reap whatever is left of the process."""
+        if self._has_ended:
+            return
+        self._has_ended = True
+        while self.is_waiting:
+            _signal_group(self.pid, signal.SIGKILL)
+            self._wait_once()
+        self._popen.returncode = 0  # this tells Popen not to wait for the process again
+        for descriptor in self._outputs:
+            os.close(descriptor)
+        self._supervisor.forget(self.pid)
+
+    def _wait_once(self) -> None:
+        self._last_wait = list(os.wait4(self.pid, self._wait_flags))
+
+    def _watch(self, waiter: threading.Thread, limits: Limits) -> Optional[str]:
         """Wait for the process. Return why it has to be stopped, if it does not end by itself."""
         started = last_output = time.monotonic()
         size = 0
@@ -133,12 +203,12 @@ class Supervisor:
             waiter.join(0.5)
             if not waiter.is_alive():
                 return None
-            self.check_cancelled()
+            self._supervisor.check_cancelled()
             now = time.monotonic()
-            new_size = sum(os.fstat(file.fileno()).st_size for file in outputs)
+            new_size = sum(os.fstat(descriptor).st_size for descriptor in self._outputs)
             if new_size != size:
                 size, last_output = new_size, now
-            if size > max_bytes:
+            if size > self._max_bytes:
                 return "flood"
             if now - last_output > limits.silence_s or now - started > limits.total_s:
                 return "timeout"
@@ -154,21 +224,22 @@ def _watchdog(from_runner: int, running_step: Path, mark: str) -> None:
     os.setsid()
     for stop in (signal.SIGTERM, signal.SIGHUP):  # systemd sends both
         signal.signal(stop, signal.SIG_IGN)
-    group = 0
+    groups: List[int] = []
     with os.fdopen(from_runner, "rb") as pipe:
         for line in pipe:
-            group = int(line)
+            groups = list(map(int, line.split()))
     disk.remove(running_step)  # this process is alive, so the step did not crash the board
     deadline = time.monotonic() + 5  # if nothing reaps orphans, the group never empties
-    while group and _kill_group(group) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    if group:
+    for group in groups:
+        while _signal_group(group, signal.SIGKILL) and time.monotonic() < deadline:
+            time.sleep(0.05)
+    if groups:
         strays.kill_marked(mark)
 
 
-def _kill_group(group: int) -> bool:
+def _signal_group(group: int, number: int) -> bool:
     try:
-        os.killpg(group, signal.SIGKILL)
+        os.killpg(group, number)
     except (ProcessLookupError, PermissionError):
         return False
     return True

@@ -14,14 +14,15 @@ import sys
 import time
 import zlib
 from pathlib import Path
-from typing import Dict, List, Set, Tuple
+from typing import Dict, List, Optional, Set, Tuple
 
-from . import builds, disk, launches, probe_lines, step_logs, system, work_files
+from . import builds, disk, launches, passes, probe_lines, step_logs, system, work_files
 from .conditions import Conditions
 from .crashes import CrashRecord
 from .processes import CancelledError, Supervisor
 from .protocol import Json
 from .rounds import Rounds
+from .turns import Turns, launches_first
 from .workspace import JobFolder, Workspace
 
 _OPTIONAL = ("layers", "check")  # without these, the launches still give the latency
@@ -42,6 +43,7 @@ class Runner:
         self._supervisor = Supervisor(self._folder, helper)
         self.conditions = Conditions(self._folder, self._supervisor, self._job, helper)
         self._rounds = Rounds(self._job)
+        self._turns = Turns(self._job, self._folder, self._supervisor, self._crashes)
         self._needed_files = work_files.NeededFiles(workspace, self._job)
         self._built: Dict[str, Json] = {}
         self._counts = {name: case["counts"] for name, case in self._job["cases"].items()}
@@ -60,10 +62,12 @@ class Runner:
                 outcome = self._repair(step, done, index)
             else:
                 journal_version = self._folder.journal_version()
+                self._take_turns(self._turns.round_at(steps, index))
                 outcome = self._perform(step)
                 self._note_outcome(step, outcome)
                 if index == len(steps) - 1:  # the next round is saved with the step before it
-                    outcome["added"] = self._rounds.after(step["round"], self._can_run)
+                    added = self._rounds.after(step["round"], self._can_run)
+                    outcome["added"] = launches_first(added) if self._job.get("turns") else added
                 if self._folder.journal_version() != journal_version:  # someone has damaged it
                     self._folder.reset_journal(done)
                 self._folder.record(outcome)
@@ -101,6 +105,7 @@ class Runner:
 
     def _note_outcome(self, step: Json, outcome: Json) -> None:
         self._rounds.learn(step, outcome)
+        self._turns.learn(step, outcome)
         if not outcome["ok"] and step["kind"] in _OPTIONAL:
             self._given_up.add((step["kind"], step["target"]))
         elif not outcome["ok"]:
@@ -113,10 +118,22 @@ class Runner:
     def _can_run(self, name: str) -> bool:
         return not self._failed & {name, self._job["cases"][name]["build"]}
 
+    def _take_turns(self, launches_of_round: List[Json]) -> None:
+        """Run a round's launches together. `_perform` then gets their outcomes, one by one."""
+        steps = [step for step in launches_of_round if self._can_run(step["target"])]
+        for step in steps:
+            self._needed_files.check(step, self._built)
+        if steps:
+            self._turns.run(steps, self._attempt)
+
     def _perform(self, step: Json) -> Json:
         started = time.monotonic()
         self._needed_files.check(step, self._built)
-        outcome = self._attempt(step)
+        outcome = self._turns.outcome_of(step) or self._attempt(step)
+        self._turns.explain(step, outcome)
+        if self._job.get("turns") and step["kind"] == "trial" and outcome["ok"]:
+            warmup = self._job["cases"][step["target"]]["warmup"]
+            outcome["counts"] = passes.fit_before_turns(outcome["pass_ms"], warmup)
         if not outcome["ok"]:
             self._needed_files.check(step, self._built)
         if outcome.get("signal") in _SHUTDOWN_SIGNALS:
@@ -131,16 +148,17 @@ class Runner:
             outcome["median_ms"] = self._median_ms(step, outcome["counts"])
         outcome.update(step=step["id"], boot=self._boot, losses=self._crashes.count(step))
         step_logs.seal(self._folder, outcome)
-        outcome["seconds"] = time.monotonic() - started
+        outcome["seconds"] = outcome.get("seconds", 0) + time.monotonic() - started
         return outcome
 
-    def _attempt(self, step: Json) -> Json:
+    def _attempt(self, step: Json, together: Optional[Json] = None) -> Json:
+        """Run a step. For a launch that takes turns, `together` names all that are alive."""
         if self._crashes.crashed_board_repeatedly(step):
             return {"ok": False, "stopped": "board-down"}
         try:
             if step["kind"] == "build":
                 return self._crashes.run_marked(step, lambda: self._build(step))
-            return self._launch(step)
+            return self._launch(step, together)
         except OSError as error:
             if error.errno in disk.NO_ROOM and step["kind"] != "build":
                 raise
@@ -163,7 +181,7 @@ class Runner:
             sys.exit(work_files.describe_loss(self._workspace, self._workspace.builds))
         return outcome
 
-    def _launch(self, step: Json) -> Json:
+    def _launch(self, step: Json, together: Optional[Json]) -> Json:
         name = step["target"]
         case = self._job["cases"][name]
         if not self._can_run(name) or (step["kind"], name) in self._given_up:
@@ -172,8 +190,9 @@ class Runner:
         if not launches.can_time(step, case, built):
             return {"ok": False, "no_timer": True}
         context = self._workspace, self._folder, self._supervisor
-        launch = functools.partial(launches.launch, *context, step, case, self._counts[name], built)
-        marked_launch = functools.partial(self._crashes.run_marked, step, launch)
+        arguments = step, case, self._counts[name], built, together is not None
+        launch = functools.partial(launches.launch, *context, *arguments)
+        marked_launch = functools.partial(self._crashes.run_marked, together or step, launch)
         return self.conditions.run_launch(step, case, marked_launch)
 
 

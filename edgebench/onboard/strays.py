@@ -43,9 +43,17 @@ def kill_marked(mark: str) -> None:
         time.sleep(0.05)
 
 
+def in_session(session: int) -> List[int]:
+    return [pid for pid in _pids() if _stat(pid)[3:4] == [str(session)]]
+
+
+def _stat(pid: int) -> List[str]:
+    return _read(pid, "stat").rpartition(")")[2].split()  # state, parent, group, session
+
+
 def _children_in_other_sessions() -> Iterator[int]:
     for pid in _pids():
-        fields = _read(pid, "stat").rpartition(")")[2].split()  # state, parent, group, session
+        fields = _stat(pid)
         if fields and int(fields[1]) == os.getpid() and int(fields[3]) != os.getsid(0):
             yield pid
 

@@ -1,5 +1,6 @@
 """Checks that the work folder can be used, and that the files which a job needs are still there."""
 
+import json
 import subprocess
 import tempfile
 from pathlib import Path
@@ -52,8 +53,10 @@ def lost_results(workspace: Workspace, folder: JobFolder, seen: int) -> Optional
             return "the output of the step {}{}".format(outcome["step"], LOST)
     begun = {path.name for path in folder.root.glob(folder.output("*", "stdout").name)}
     begun -= {folder.output(outcome["step"], "stdout").name for outcome in outcomes}
-    # One step may have been interrupted before it reached the journal.
-    return describe_loss(workspace, folder.journal) if len(begun) > 1 else None
+    # One step, or one round of turns, may have been interrupted before it reached the journal.
+    job = json.loads(folder.spec.read_bytes().decode()) if folder.spec.exists() else {}
+    interrupted = len(job["cases"]) if job.get("turns") else 1
+    return describe_loss(workspace, folder.journal) if len(begun) > interrupted else None
 
 
 class NeededFiles:

@@ -12,6 +12,7 @@
 #include "digest.h"
 #include "soak.h"
 #include "plant.h"
+#include "turns.h"
 
 int __wrap_main(int argc, char **argv)
 {
@@ -38,6 +39,7 @@ int __wrap_main(int argc, char **argv)
         float *input = make_noise();
         for (pass = atoi(argv[3]); pass > 0; --pass) report_pass(time_pass(input));
         finish_launch(input, atoi(argv[4]));
+        take_turns(input);
     }
     return 0;
 }

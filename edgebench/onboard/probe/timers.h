@@ -54,22 +54,32 @@ static inline void end_layer(int index)
     ++layers_timed;
 }
 
-/* Returns 0 where the layers cannot be timed: a CUDA graph replays without calling them. */
-static inline int report_layer_pass(float *input)
+static inline double time_layer_pass(float *input)
 {
     double total_ms;
-    int i, layers = fork_layers();
-    if (!layer_ms) layer_ms = (double *)zeroed(layers, sizeof *layer_ms);
+    if (!layer_ms) layer_ms = (double *)zeroed(fork_layers(), sizeof *layer_ms);
     layers_timed = 0;
     fork_watch(start_layer, end_layer);
     total_ms = time_pass(input);
     fork_watch(NULL, NULL);
+    return total_ms;
+}
+
+/* Returns 0 where the layers were not timed: a CUDA graph replays without calling them. */
+static inline int report_layer_times(const char *key, double total_ms)
+{
+    int i, layers = fork_layers();
     if (layers_timed != layers) return 0;
-    printf(REPORT "layers %.6f", total_ms);
+    printf(REPORT "%s %.6f", key, total_ms);
     for (i = 0; i < layers; ++i) printf(" %.6f", layer_ms[i]);
     printf("\n");
     fflush(stdout);
     return 1;
+}
+
+static inline int report_layer_pass(float *input)
+{
+    return report_layer_times("layers", time_layer_pass(input));
 }
 
 static inline void finish_launch(float *input, int layer_passes)
