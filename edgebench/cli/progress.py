@@ -8,7 +8,12 @@ from rich.text import Text
 from edgebench.boards.inventory import LOCAL
 from edgebench.cli.terminal import Terminal
 from edgebench.errors import StoppedError
-from edgebench.report.render.text import format_duration, format_number, strip_control_chars
+from edgebench.report.render.text import (
+    format_count,
+    format_duration,
+    format_number,
+    strip_control_chars,
+)
 from edgebench.store.records.job import Step
 from edgebench.store.records.outcome import Outcome
 from edgebench.store.records.run import Case
@@ -78,7 +83,10 @@ class StepProgress(Progress):
         return Text("\n".join(lines), style="bold")
 
     def _current_line(self, position: Position, elapsed_s: float) -> str:
-        line = f"{self._title(position)}: {format_duration(elapsed_s)}"
+        title = self._title(position)
+        if position.job.turns and position.step.kind == "launch":  # They all end together.
+            title += " and the rest of its round"
+        line = f"{title}: {format_duration(elapsed_s)}"
         if not (build := position.build):
             return line + _time_left(position.left, elapsed_s)
         line += f", {build.done} of {build.total} files"
@@ -107,10 +115,16 @@ def _time_left(left: TimeLeft, elapsed_s: float) -> str:
     return f" ({'about' if left.complete else 'over'} {format_duration(left_s)} left)"
 
 
+def _turns(outcome: Outcome) -> str:
+    if outcome.no_turns:
+        return f"; no turns. {outcome.no_turns.cause}"
+    return f"; {format_count(len(outcome.turns.passes_ms), 'turn')}" if outcome.turns else ""
+
+
 def _result(step: Step, outcome: Outcome, case: Case) -> str:
     launch = case.launches[step.round - 1] if 0 < step.round <= len(case.launches) else None
     if step.kind == "launch" and launch and launch.median_ms is not None:
-        return f"{format_number(launch.median_ms)} ms"
+        return f"{format_number(launch.median_ms)} ms{_turns(outcome)}"
     step_failed = not outcome.ok or (step.kind == "launch" and not launch)
     if case.error and step_failed and (case.status == "failed" or outcome.refusal):
         return f"{case.status}. {case.error.cause}"

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from edgebench.onboard import passes
 from edgebench.store.records.job import Job, Step
 from edgebench.store.records.outcome import Outcome
 
@@ -21,6 +22,7 @@ def time_left(job: Job, outcomes: Sequence[Outcome], cached_builds: Collection[s
     last = {(step.kind, step.target): outcome for step, outcome in done if outcome.ok}
     builds_s = [o.seconds for (kind, _), o in last.items() if kind == "build" and not o.cached]
     mean_build_s = statistics.mean(builds_s) if builds_s else None
+    trials_ms = [o.pass_ms for (kind, _), o in last.items() if kind == "trial" and o.pass_ms]
 
     def seconds(step: Step) -> float | None:
         if step.kind == "build":
@@ -37,6 +39,8 @@ def time_left(job: Job, outcomes: Sequence[Outcome], cached_builds: Collection[s
         if trial and trial.counts and trial.pass_ms:
             timed_passes = trial.counts.passes if step.kind == "launch" else 0
             extra_passes = trial.counts.warmup + trial.counts.layer_passes - 1 + timed_passes
+            if job.turns and step.kind == "launch":
+                extra_passes += job.turns.count or passes.turns(trials_ms)
             return trial.seconds + extra_passes * trial.pass_ms / 1000
         return None
 

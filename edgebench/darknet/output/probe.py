@@ -34,10 +34,8 @@ class ProbeOutput:
             self._lines.setdefault(key, []).append(text)
         self.passes = tuple(Pass(ms, {}) for (ms,) in self._numbers("pass"))
         self.pass_ends_ms = [ms for (ms,) in self._numbers("clock_ms")]
-        self.layer_passes = tuple(
-            Pass(total_ms, dict(enumerate(layers_ms)))
-            for total_ms, *layers_ms in self._numbers("layers")
-        )
+        self.layer_passes = self._layer_passes("layers")
+        self.turn_layer_passes = self._layer_passes("turn_layers")
         self.layer_pass_starts_ms = [ms for (ms,) in self._numbers("layers_clock_ms")]
         self.output_sizes = dict(enumerate(map(int, (self._last("outputs") or "").split())))
         self.peak_memory_kb = int(self._last("peak_memory_kb") or 0) or None
@@ -117,6 +115,9 @@ class ProbeOutput:
 
     def feed_errors(self) -> dict[str, str]:
         return {feed: " ".join(words) for feed, *words in self._words("trouble")}
+
+    def _layer_passes(self, key: str) -> tuple[Pass, ...]:
+        return tuple(Pass(ms, dict(enumerate(layers_ms))) for ms, *layers_ms in self._numbers(key))
 
     def _last(self, key: str) -> str | None:
         return self._lines[key][-1] if key in self._lines else None

@@ -25,6 +25,7 @@ class WorkloadSections(WorkloadPart):
             "--passes": recipe.passes,
             "--warmup": recipe.warmup,
             "--timer": None if recipe.timer == "auto" else recipe.timer,
+            "--interleave": None if recipe.interleave == "launches" else recipe.interleave,
             "--precision": recipe.precision and f"{100 * recipe.precision:g}%",
             "--until-decided": recipe.until_decided or None,
             "--margin": None if recipe.margin is None else f"{100 * recipe.margin:g}",

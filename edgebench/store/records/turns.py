@@ -7,12 +7,22 @@ from edgebench.store.records.layers import LayerPass
 
 Interleave = Literal["launches", "passes"]
 
+_FEWER_CASES = "Sweep fewer cases at a time."
+_CAUSES = {
+    "memory": "The board does not say how much memory is available.",
+    "failed-together": "A case failed beside the others but works alone, so they probably do not "
+    f"fit in the memory of the board or its GPU. {_FEWER_CASES}",
+    "board-down": "The board went down during a round, and only whole launches show which case "
+    "caused it.",
+    "driver": "The program that times this case cannot take turns.",
+    "alone": "No other case was left to take turns with.",
+}
+
 
 class TurnPlan(Record):
     """This tells the board's runner to let the cases of each round take turns."""
 
     count: int | None  # Each case takes this many turns in a round. If None, their speed decides.
-    seed: int
 
 
 class TurnsTaken(Record):
@@ -36,3 +46,13 @@ class NoTurns(Record):
     reason: Literal["memory", "failed-together", "board-down", "driver", "alone"]
     needed_mb: float | None = None  # Only the reason `memory` has these two.
     available_mb: float | None = None
+
+    @property
+    def cause(self) -> str:
+        """Return the reason and its remedy as sentences."""
+        if self.needed_mb is None or self.available_mb is None:
+            return _CAUSES[self.reason]
+        return (
+            f"The cases do not fit in memory together: {self.needed_mb:.0f} MB were needed, and "
+            f"{self.available_mb:.0f} MB could be used. {_FEWER_CASES}"
+        )

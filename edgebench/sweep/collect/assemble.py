@@ -18,6 +18,7 @@ from edgebench.store.records.job import Job, Step
 from edgebench.store.records.layers import LayerPass
 from edgebench.store.records.outcome import Outcome
 from edgebench.store.records.run import Case, Launch
+from edgebench.store.records.turns import Turns
 from edgebench.store.records.warning_codes import WarningCode
 from edgebench.sweep.collect import output_check, telemetry
 from edgebench.sweep.collect.board_warnings import board_warnings
@@ -134,9 +135,17 @@ class _CaseState:
             peak_memory_kb=probe.peak_memory_kb or outcome.peak_memory_kb,
             conditions=conditions,
             device_costs=probe.device_costs(),
+            turns=self._turns(launch),
         )
         fields = self.collector.launch_fields(self.spec, launch, counts.warmup)
         self._append(record.model_copy(update=fields), outcome)
+
+    def _turns(self, launch: LaunchOutput) -> Turns | None:
+        if not (taken := launch.result.outcome.turns):
+            return None
+        layer_passes = self._layer_passes(launch.parsed.probe.turn_layer_passes)
+        is_complete = len(layer_passes) == len(taken.passes_ms)
+        return Turns(**taken.model_dump(), layer_passes=layer_passes if is_complete else ())
 
     def _layer_passes(self, passes: tuple[Pass, ...]) -> tuple[LayerPass, ...]:
         return tuple(filter(None, (each.with_layers(len(self.case.layers)) for each in passes)))

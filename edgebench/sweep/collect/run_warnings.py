@@ -9,6 +9,7 @@ from edgebench.store.records.job import Job, PrecisionGoal
 from edgebench.store.records.outcome import Outcome
 from edgebench.store.records.run import Case
 from edgebench.store.records.warning_codes import WarningCode
+from edgebench.sweep.collect.turn_warnings import turn_warnings
 
 
 def with_run_warnings(case: Case, job: Job, outcomes: Sequence[Outcome]) -> Case:
@@ -18,7 +19,7 @@ def with_run_warnings(case: Case, job: Job, outcomes: Sequence[Outcome]) -> Case
     if case.status != "ok":
         return case
     own = [o for step, o in zip(job.steps, outcomes, strict=False) if step.target == case.id]
-    warnings = [*case.warnings, *_restart_warnings(own)]
+    warnings = [*case.warnings, *_restart_warnings(own), *turn_warnings(case, own)]
     if job.goal and len(outcomes) == len(job.steps):
         warnings += _precision_warnings(case, job.goal)
     return case.model_copy(update={"warnings": tuple(warnings)})

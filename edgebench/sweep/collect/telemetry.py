@@ -26,6 +26,7 @@ def launch_conditions(
     nearest = during or samples[-1:]  # A short launch can fall between two samples.
     sources = [each.source for each in nearest]
     missing = sum(each.jtop_missing for each in nearest)
+    used_mb = max(filter(None, (each.memory_used_mb for each in during)), default=None)
     return LaunchConditions(
         state=observed.state,
         source="jtop" if "jtop" in sources else next(iter(sources), None),
@@ -35,7 +36,7 @@ def launch_conditions(
         gpu_mhz=mean(each.gpu_mhz for each in timed),
         gpu_load_pct=mean(each.gpu_load_pct for each in timed),
         peak_temp_c=max((c for each in during for c in each.temps_c.values()), default=None),
-        peak_memory_used_mb=max(filter(None, (s.memory_used_mb for s in during)), default=None),
+        peak_memory_used_mb=used_mb and used_mb - observed.waiting_memory_mb,
         throttling=tuple(
             sorted({*observed.throttling, *(t for s in during for t in s.throttling)})
         ),

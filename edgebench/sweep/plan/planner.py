@@ -13,7 +13,7 @@ from edgebench.store.records.job import Job
 from edgebench.store.records.run import Case, Manifest, Run
 from edgebench.store.records.warning_codes import WarningCode
 from edgebench.store.store import new_id
-from edgebench.sweep.plan import preflight, setups
+from edgebench.sweep.plan import preflight, schedule, setups
 from edgebench.sweep.plan.job_builder import build_job
 from edgebench.sweep.plan.target_board import TargetBoard
 from edgebench.sweep.plan.workload import WorkloadPlanner
@@ -62,6 +62,7 @@ def make(request: SweepRequest, target: TargetBoard, cache: Cache) -> Plan:
             *_profile_warnings(target),
             *resolved.warnings,
             *dict.fromkeys(warning for engine in engines for warning in engine.warnings),
+            *schedule.turn_warnings(job, resolved.recipe),
             *_weights_warnings(cases),
             *(warning for model in resolved.models for warning in model.warnings),
         ),

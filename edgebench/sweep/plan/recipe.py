@@ -22,7 +22,13 @@ from edgebench.sweep.inputs.run_files import RunFiles, unique_name
 from edgebench.sweep.inputs.variants import Variant
 from edgebench.sweep.plan import schedule, settings
 from edgebench.sweep.plan.target_board import TargetBoard
-from edgebench.sweep.request import DEFAULT_LAUNCHES, DEFAULT_MODEL, DEFAULT_TIMEOUT_S, SweepRequest
+from edgebench.sweep.request import (
+    DEFAULT_LAUNCHES,
+    DEFAULT_LAUNCHES_WITH_TURNS,
+    DEFAULT_MODEL,
+    DEFAULT_TIMEOUT_S,
+    SweepRequest,
+)
 
 if TYPE_CHECKING:
     from edgebench.sweep.plan.workload import WorkloadPlanner
@@ -128,6 +134,9 @@ def resolve_request(
             base_flags, axes = base_flags | {name: values[-1] for name, values in axes.items()}, {}
     home = target.facts.home if target.facts else ""
     python = request.engine_python or earlier.engine_python
+    interleave = _given_or(request.interleave, earlier.interleave)
+    is_new_with_turns = interleave == "passes" and not like
+    launches = DEFAULT_LAUNCHES_WITH_TURNS if is_new_with_turns else earlier.launches
     recipe = Recipe(
         sources=tuple(ref for ref, _ in sources),
         base_patches=patched.base_patches,
@@ -141,7 +150,8 @@ def resolve_request(
         flags=_axes_without_home(request.flags or axes, home),
         env=_axes_without_home(env, home),
         unstored_env=secret_names,
-        launches=_given_or(request.launches, earlier.launches),
+        launches=_given_or(request.launches, launches),
+        interleave=interleave,
         passes=_given_or(request.passes, earlier.passes),
         warmup=_given_or(request.warmup, earlier.warmup),
         timer=_given_or(request.timer, earlier.timer),
@@ -152,6 +162,8 @@ def resolve_request(
         controls=settings.resolve(request, earlier.controls, target.facts),
     ).model_copy(update=workload_fields)
     earlier_cases = like.cases if like and like.manifest.board == target.link.board.name else ()
+    if interleave != earlier.interleave:  # Their pass counts were chosen for the other method.
+        earlier_cases = ()
     warnings = (*patched.warnings, *own_cfgs.warnings(chosen, patched.variants, bool(recipe.sizes)))
     return ResolvedRequest(
         recipe,

@@ -1,12 +1,16 @@
 """Put the steps of a job in order."""
 
 import random
+from collections.abc import Iterator
 from typing import Any
 
 from edgebench.errors import InputError
-from edgebench.onboard import rounds
+from edgebench.onboard import rounds, turns
+from edgebench.store.records.base import RunWarning
 from edgebench.store.records.job import Job, PrecisionGoal, Step
 from edgebench.store.records.run import Recipe
+from edgebench.store.records.turns import TurnPlan
+from edgebench.store.records.warning_codes import WarningCode
 from edgebench.sweep.request import SweepRequest
 
 MOST_LAUNCHES = 1000
@@ -43,12 +47,43 @@ def with_steps(job: Job, recipe: Recipe) -> Job:
     cases = list(job.cases.values())
     steps += [Step(id=f"{c.id}-trial", kind="trial", target=c.id) for c in cases if not c.counts]
     steps += [Step(id=f"{c.id}-check", kind="check", target=c.id) for c in cases if c.checks_output]
+    job = job.model_copy(update={"turns": _turn_plan(job, recipe)})
     order, specs = random.Random(recipe.seed), [case.model_dump() for case in cases]
     # No case stops for its precision before FEWEST_LAUNCHES, but a budget may stop it.
     fewest = rounds.FEWEST_LAUNCHES if recipe.precision and not recipe.budget_s else 0
     for number in range(1, max(recipe.launches, fewest) + 1):
-        steps += map(Step.model_validate, rounds.steps_of_round(number, specs, order))
+        added = rounds.steps_of_round(number, specs, order)
+        steps += map(Step.model_validate, turns.launches_first(added) if job.turns else added)
     return job.model_copy(update={"steps": tuple(steps), "goal": _goal(recipe)})
+
+
+def turn_warnings(job: Job, recipe: Recipe) -> Iterator[RunWarning]:
+    if recipe.interleave == "passes" and (cause := _why_no_turns(job)):
+        yield WarningCode.NO_TURNS.warning(
+            f"--interleave passes was not used, and the cases run as whole launches. {cause}"
+        )
+
+
+def _why_no_turns(job: Job) -> str | None:
+    if len(job.cases) < 2:
+        return "Taking turns needs two cases or more."
+    if len({case.setting for case in job.cases.values()}) > 1:
+        return (
+            "They need different power modes, which cannot change between passes. Sweep one "
+            "--power-mode at a time."
+        )
+    return None
+
+
+def _turn_plan(job: Job, recipe: Recipe) -> TurnPlan | None:
+    if recipe.interleave != "passes":
+        return None
+    if recipe.passes == 0:
+        raise InputError(
+            "--interleave passes needs timed passes, and --passes 0 makes none.",
+            "Give --passes 1 or more, or --interleave launches.",
+        )
+    return None if _why_no_turns(job) else TurnPlan(count=recipe.passes)
 
 
 def _goal(recipe: Recipe) -> PrecisionGoal | None:
