@@ -8,6 +8,7 @@ from edgebench.store.records.variables import short_key
 
 Pair = tuple[Case, Case]
 Values = dict[str, str]
+_DEFAULTS = {"algorithms": "darknet"}  # Any other variable that is not set counts as 0.
 
 
 def pair(base: Sequence[Case], new: Sequence[Case], free: Collection[str]) -> list[Pair]:
@@ -59,7 +60,7 @@ def differences(a: Case, b: Case) -> dict[str, tuple[str, str]]:
     return {
         key: (old.get(key, "unset"), new.get(key, "unset"))
         for key in sorted(keys)
-        if old.get(key, "0") != new.get(key, "0")
+        if old.get(key, _DEFAULTS.get(key, "0")) != new.get(key, _DEFAULTS.get(key, "0"))
     }
 
 

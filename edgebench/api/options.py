@@ -34,6 +34,7 @@ class _Options(TypedDict, total=False):
     cudnn: Files
     cuda: Files
     secret_env: str | Sequence[str]
+    algorithms: str | Sequence[str]
     power_mode: Values
     cpus: Values
     max_clocks: bool

@@ -23,6 +23,8 @@ def of(kind: str, case: Json, counts: Json, probe: bool, frames: bool) -> Tuple[
     if kind == "layers":
         argv = ["./" + DARKNET, *case["detector_test"], "-benchmark_layers"]
         return argv, 1 + counts["warmup"] + counts["layer_passes"]
+    if kind == "algorithms":
+        return ["./" + PROBE, CFG, WEIGHTS, "time", "algorithms"], 0
     plant = ["--plant", *case["plant"]] if case.get("plant") else []
     if kind == "check":
         program = FRAMES if frames and case["check"]["detects"] else PROBE

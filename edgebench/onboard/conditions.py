@@ -41,7 +41,7 @@ class Conditions:
         try:
             self._switch_to(case["setting"])
             self._start_sampler(commands.window_s(case["duration_s"] or 0))
-            if step["kind"] != "check":
+            if step["kind"] not in ("check", "algorithms"):
                 self._await_first_sample()
             cooled = self._cooling.wait(case["setting"])
             state, before = self._verified_state(case["setting"]), counters.Counters()

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import IO, Callable, Dict, List, Optional
 
-from . import board_state, commands, passes, probe_lines, secret_env, system, toolchain
+from . import algorithms, board_state, commands, passes, probe_lines, secret_env, system, toolchain
 from .commands import IMAGE, LETTER, WEIGHTS
 from .processes import CancelledError, Limits, Supervisor
 from .protocol import DARKNET, FRAMES, PROBE, Json
@@ -24,7 +24,8 @@ def _has_frames(built: Json) -> bool:
 
 def can_time(step: Json, case: Json, built: Json) -> bool:
     """Return whether the build has the program that this step needs."""
-    needs_probe = step["kind"] == "check" or case["duration_s"] or not case["detector_test"]
+    is_untimed = step["kind"] in ("check", "algorithms")
+    needs_probe = is_untimed or case["duration_s"] or not case["detector_test"]
     return (built["probe"] or not needs_probe) and (_has_frames(built) or not case["frames"])
 
 
@@ -93,6 +94,8 @@ def launch(
         # darknet can exit with 0 after an error, so check that the output is complete.
         whole = probe_lines.count(text, "peak_memory_kb") if soak_s else len(times_ms) == expected
         outcome["ok"] = bool(whole) and all(times_ms) and _output_is_valid(text, case, program)
+        if outcome["ok"] and kind == algorithms.STEP:
+            outcome.update(algorithms.read_table(text))
         if outcome["ok"] and kind == "trial":
             outcome["pass_ms"] = min(times_ms)
             outcome["counts"] = passes.fit(min(times_ms), case["warmup"])

@@ -16,7 +16,7 @@ import zlib
 from pathlib import Path
 from typing import Dict, List, Optional, Set, Tuple
 
-from . import builds, disk, launches, passes, probe_lines, step_logs, system, work_files
+from . import algorithms, builds, disk, launches, passes, probe_lines, step_logs, system, work_files
 from .conditions import Conditions
 from .crashes import CrashRecord
 from .processes import CancelledError, Supervisor
@@ -25,7 +25,7 @@ from .rounds import Rounds
 from .turns import Turns, launches_first
 from .workspace import JobFolder, Workspace
 
-_OPTIONAL = ("layers", "check")  # without these, the launches still give the latency
+_OPTIONAL = ("layers", "check", "algorithms")  # without these, launches still give the latency
 _SHUTDOWN_SIGNALS = ("SIGTERM", "SIGHUP")
 _SHUTDOWN_WAIT_S = 2
 _OTHER_DEPENDENCIES = (
@@ -80,7 +80,8 @@ class Runner:
         outcome = done[index]
         if not step_logs.are_intact(self._folder, outcome):
             if outcome["ok"] and step["kind"] != "build":  # its timings were in those files
-                kept = {key: outcome[key] for key in ("counts", "added") if key in outcome}
+                decided = ("counts", "added", "algorithm_table")
+                kept = {key: outcome[key] for key in decided if key in outcome}
                 outcome = done[index] = dict(self._perform(step), **kept)
             step_logs.seal(self._folder, outcome)
             self._folder.reset_journal(done)
@@ -106,12 +107,16 @@ class Runner:
     def _note_outcome(self, step: Json, outcome: Json) -> None:
         self._rounds.learn(step, outcome)
         self._turns.learn(step, outcome)
-        if not outcome["ok"] and step["kind"] in _OPTIONAL:
+        case = self._job["cases"].get(step["target"])
+        gives_table = algorithms.is_needed(step, case)
+        if not outcome["ok"] and step["kind"] in _OPTIONAL and not gives_table:
             self._given_up.add((step["kind"], step["target"]))
         elif not outcome["ok"]:
             self._failed.add(step["target"])
         elif step["kind"] == "build":
             self._built[step["target"]] = outcome
+        elif gives_table:
+            algorithms.use_table(case, outcome)
         elif step["kind"] == "trial":
             self._counts[step["target"]] = outcome["counts"]
 

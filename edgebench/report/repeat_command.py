@@ -90,6 +90,7 @@ def _sweep_options(run: Run, recipe: Recipe) -> Iterator[_Option]:
         "--engine": None if recipe.engines == (DARKNET_ENGINE,) else join_commas(recipe.engines),
         "--engine-python": recipe.engine_python,
         "--size": join_commas(recipe.sizes) or None,
+        "--algorithms": join_commas(recipe.algorithms) or None,
         "--power-mode": join_commas(settings.power_modes) or None,
         "--cpus": join_commas(settings.cpus) or None,
         "--cool-to": settings.cool_to,

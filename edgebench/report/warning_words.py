@@ -12,6 +12,8 @@ _WORDS: dict[str, str] = {
     WarningCode.FLAG_NO_EFFECT: "a flag had no effect",
     WarningCode.HALF_INACTIVE: "FP16 not used",
     WarningCode.CUDNN_MISMATCH: "built for another cuDNN",
+    WarningCode.ALGORITHMS_VARY: "launches ran different algorithms",
+    WarningCode.ALGORITHMS_UNMEASURED: "algorithms not timed",
     WarningCode.DEVICE_NOT_GPU: "device is not a GPU",
     WarningCode.SAME_PROGRAM: "same program as another case",
     WarningCode.PLACEMENT_DIFFERS: "code layout differs from darknet's",

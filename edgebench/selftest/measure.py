@@ -62,6 +62,7 @@ class _Planter(WorkloadPlanner):
             "timed_by_darknet": role == "darknet",
             "native_layers": spec.native_layers and role == "darknet",
             "duration_s": _LOAD_MS / 1000 if role == "idle" else None,
+            "algorithms": spec.algorithms if role == "algorithms" else None,
             "check": spec.check if self.checks_output else None,
         }
         return spec.model_copy(update=changes)

@@ -70,6 +70,10 @@ def _parse_engines(texts: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(notation.parse_choice(name, choices=ENGINE_NAMES) for name in parse_list(texts))
 
 
+def _parse_algorithms(texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(notation.parse_choice(each, ("darknet", "fastest")) for each in parse_list(texts))
+
+
 BOARD = Repeatable(
     "--board",
     "NAME",
@@ -137,6 +141,13 @@ _CASES = (
         "Try these CUDA toolkits, given like --cudnn. For several packages, give their folder. "
         "Only cases with GPU=1 are multiplied.",
         parse_list,
+    ),
+    Repeatable(
+        "--algorithms",
+        "darknet,fastest",
+        "Run each convolution with the cuDNN algorithm that darknet chooses, or with the one that "
+        "is measured to be fastest. Only cases with CUDNN=1 are multiplied. [default: darknet]",
+        _parse_algorithms,
     ),
     Repeatable("--env", "NAME=A,B", "Try these values of an environment variable.", parse_axes),
     Repeatable(

@@ -61,6 +61,7 @@ class SweepRequest:
     cudnn: tuple[str, ...] = ()
     cuda: tuple[str, ...] = ()
     secret_env: tuple[str, ...] = ()
+    algorithms: tuple[str, ...] = ()
     power_modes: tuple[str, ...] = ()
     cpus: tuple[str, ...] = ()
     max_clocks: bool | None = None

@@ -17,7 +17,8 @@ class TimeLeft:
 
 def time_left(job: Job, outcomes: Sequence[Outcome], cached_builds: Collection[str]) -> TimeLeft:
     done = list(zip(job.steps, outcomes, strict=False))
-    essential = [(step, outcome) for step, outcome in done if step.kind not in ("layers", "check")]
+    optional = ("layers", "check", "algorithms")
+    essential = [(step, outcome) for step, outcome in done if step.kind not in optional]
     failed = {step.target for step, outcome in essential if not outcome.ok}
     last = {(step.kind, step.target): outcome for step, outcome in done if outcome.ok}
     builds_s = [o.seconds for (kind, _), o in last.items() if kind == "build" and not o.cached]
@@ -32,7 +33,7 @@ def time_left(job: Job, outcomes: Sequence[Outcome], cached_builds: Collection[s
         if earlier := last.get((step.kind, step.target)):
             return earlier.seconds
         trial = last.get(("trial", step.target))
-        if step.kind == "check":
+        if step.kind in ("check", "algorithms"):
             return trial.seconds if trial else None
         if duration_s := job.cases[step.target].duration_s:
             return duration_s

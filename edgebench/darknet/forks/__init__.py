@@ -19,6 +19,7 @@ __all__ = ["FORKS", "Darknet", "Fork", "identify"]
 # The first match wins. Put each fork before its ancestors, which would recognise it too.
 FORKS = (HANK_AI, SOWSON, ALEXEYAB_NNPACK, ALEXEYAB, PJREDDIE_NNPACK, PJREDDIE)
 
+CONVOLUTION_CALL = re.compile(rb"(?<!define )\bcudnnConvolutionForward(?=\s*\()")
 _REMOVED_IN_CUDNN8 = re.compile(
     rb"cudnnGetConvolutionForwardAlgorithm\s*\(|CUDNN_CONVOLUTION_FWD_(PREFER_FASTEST|SPECIFY_)"
 )
@@ -46,6 +47,10 @@ class Darknet:
     def has_benchmark_layers(self) -> bool:
         code = self.tree.code.files.values()
         return self.fork.prints_times and any(b"-benchmark_layers" in data for data in code)
+
+    @cached_property
+    def calls_cudnn(self) -> bool:
+        return any(map(CONVOLUTION_CALL.search, self.tree.code.files.values()))
 
     @cached_property
     def batchnorm_epsilon(self) -> str | None:

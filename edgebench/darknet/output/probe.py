@@ -3,8 +3,10 @@
 import re
 from typing import NamedTuple
 
+from edgebench.darknet.output import algorithms
 from edgebench.darknet.output.timings import Pass
 from edgebench.onboard.protocol import PROBE_PREFIX
+from edgebench.store.records.algorithms import AlgorithmTimes, Convolution
 from edgebench.store.records.builds import Copies, DeviceCosts
 from edgebench.store.records.output_check import Detection, LayerDigest
 from edgebench.store.records.workloads import PixelDifference
@@ -54,6 +56,12 @@ class ProbeOutput:
     def cudnn_versions(self) -> list[str]:
         """Return the versions of the loaded cuDNN and of its header, or [] without cuDNN."""
         return [_cudnn_version(int(packed)) for packed in (self._last("cudnn") or "").split()]
+
+    def convolutions(self) -> tuple[Convolution, ...]:
+        return tuple(map(algorithms.convolution, self._words("convolution")))
+
+    def algorithm_times(self) -> tuple[AlgorithmTimes, ...]:
+        return tuple(map(algorithms.algorithm_times, self._words("algorithm_times")))
 
     def device_costs(self) -> DeviceCosts | None:
         if not (compiling := self._numbers("compiling")):

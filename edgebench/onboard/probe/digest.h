@@ -79,8 +79,11 @@ static inline float *read_input(const char *path)
  * output depends on the input. */
 static inline void report_digests(const char *path)
 {
-    Digest *first = digest_pass(make_noise()), *second = digest_pass(read_input(path));
+    float *noise = make_noise();
+    Digest *first = digest_pass(noise), *second;
     int i, k;
+    report_convolutions(noise);
+    second = digest_pass(read_input(path));
     for (i = 0; i < fork_layers(); ++i) {
         Digest *d = &second[i];
         printf(REPORT "digest %lu %lu %d %.7g %.7g %.7g", (unsigned long)d->count,

@@ -3,6 +3,7 @@
  *     edgebench-probe CFG WEIGHTS PASSES LAYER_PASSES
  *     edgebench-probe CFG WEIGHTS soak SECONDS WINDOW_SECONDS
  *     edgebench-probe CFG WEIGHTS check INPUT
+ *     edgebench-probe CFG WEIGHTS time algorithms
  *
  * For a self-test, `--plant KIND LAYER AMOUNT` comes before these arguments.
  * It uses the same defines, objects and link flags as the build that it measures.
@@ -10,6 +11,7 @@
 #include "fork.h"
 #include "timers.h"
 #include "digest.h"
+#include "algorithm_times.h"
 #include "soak.h"
 #include "plant.h"
 #include "turns.h"
@@ -33,8 +35,11 @@ int __wrap_main(int argc, char **argv)
     if (soaks) {
         soak(make_noise(), 1e3 * atof(argv[4]), 1e3 * atof(argv[5]));
         report_peak_memory();
+        report_convolutions(make_noise());
     } else if (strcmp(argv[3], "check") == 0) {
         report_digests(argv[4]);
+    } else if (strcmp(argv[4], "algorithms") == 0) {
+        report_algorithm_times(make_noise());
     } else {
         float *input = make_noise();
         for (pass = atoi(argv[3]); pass > 0; --pass) report_pass(time_pass(input));

@@ -1,4 +1,5 @@
 /* Times a pass, with or without a timer on each layer. */
+#include "algorithms.h"
 
 static double *layer_ms;
 static double layer_start_ms;
@@ -87,4 +88,5 @@ static inline void finish_launch(float *input, int layer_passes)
     while (layer_passes-- > 0 && report_layer_pass(input)) continue;
     report_peak_memory();
     fork_report();
+    report_convolutions(input);
 }

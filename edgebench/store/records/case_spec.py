@@ -32,6 +32,7 @@ class CaseSpec(Record):
     cpus: tuple[int, ...] = ()
     files: dict[str, FileName] = {}  # This maps a name in the working folder to an upload.
     nvidia: dict[Kind, NvidiaSpec] = {}
+    algorithms: str | None = None  # If set, cuDNN's algorithms are timed. `fastest` also uses them.
     check: CheckSpec | None = None
     frames: FramesSpec | None = None  # Only a pipeline has this.
     duration_s: float | None = None  # If set, the launch runs for this long.

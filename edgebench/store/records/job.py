@@ -19,7 +19,7 @@ class Setting(Record):
 
 class Step(Record):
     id: FileName
-    kind: Literal["build", "trial", "check", "launch", "layers"]
+    kind: Literal["build", "algorithms", "trial", "check", "launch", "layers"]
     target: str  # This is a build's key or a case's id.
     round: int = 0
 

@@ -45,6 +45,7 @@ class Outcome(Record):
     program: Literal["probe", "darknet"] | None = None
     counts: PassCounts | None = None
     pass_ms: float | None = None
+    algorithm_table: str | None = None  # The step `algorithms` gives it, for the probe to read.
     median_ms: float | None = None  # It is set only in a job with a precision goal.
     turns: TurnsTaken | None = None
     no_turns: NoTurns | None = None

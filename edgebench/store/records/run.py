@@ -11,6 +11,7 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from edgebench.errors import InputError
+from edgebench.store.records.algorithms import AlgorithmTimes, Convolution
 from edgebench.store.records.annotations import RunNote
 from edgebench.store.records.base import (
     CaseError,
@@ -129,6 +130,7 @@ class Recipe(Record):
     seed: int
     cudnn: tuple[NvidiaRef, ...] = ()
     cuda: tuple[NvidiaRef, ...] = ()
+    algorithms: tuple[str, ...] = ()  # If empty, darknet chooses, and no case has the variable.
     own_cfg: bool = False  # If true, a model that was given by name has an entry for each source.
     controls: RequestedSettings = RequestedSettings()
     interleave: Interleave = "launches"
@@ -166,6 +168,7 @@ class Launch(Record):
     conditions: LaunchConditions | None = None
     layer_clocks: LayerClocks | None = None  # Only -benchmark_layers has its own process.
     device_costs: DeviceCosts | None = None
+    convolutions: tuple[Convolution, ...] = ()  # These are its calls to cuDNN in one pass.
     frames: PipelineTimes | None = None
     turns: Turns | None = None  # They come after all the passes above.
 
@@ -216,6 +219,7 @@ class Case(Record):
     confidence: float = 0.95  # The latency's t interval has this confidence level.
     launches: tuple[Launch, ...] = ()
     layers: tuple[Layer, ...] = ()  # It is empty for an import; use `table` for any case.
+    algorithm_times: tuple[AlgorithmTimes, ...] = ()  # There is one for each convolution.
     answer: OutputDigest | None = None
     agreement: OutputComparison | None = None  # The reference case itself has none.
     trace: SoakTrace | None = None  # Only a soak has this.

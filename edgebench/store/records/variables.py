@@ -12,6 +12,7 @@ _RESERVED = frozenset(
         "cuda",
         "power_mode",
         "cpus",
+        "algorithms",
         "source",
         "patch",
         "model",

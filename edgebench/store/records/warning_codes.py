@@ -32,6 +32,8 @@ class WarningCode(StrEnum):
     NO_NEON = "no-neon"
     HALF_INACTIVE = "half-inactive"
     CUDNN_MISMATCH = "cudnn-mismatch"
+    ALGORITHMS_VARY = "algorithms-vary"
+    ALGORITHMS_UNMEASURED = "algorithms-unmeasured"
     DEVICE_NOT_GPU = "device-not-gpu"
     SAME_PROGRAM = "same-program"
     PLACEMENT_DIFFERS = "placement-differs"
@@ -113,6 +115,7 @@ TIMES_IN_DOUBT = frozenset(
         WarningCode.BUSY_BOARD,
         WarningCode.STATE_CHANGED,
         WarningCode.PLACEMENT_DIFFERS,
+        WarningCode.ALGORITHMS_VARY,
         WarningCode.DEVICE_ERROR,
         WarningCode.UNKNOWN_ERROR,
         WarningCode.TIMES_FALLING,

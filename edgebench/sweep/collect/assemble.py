@@ -20,7 +20,7 @@ from edgebench.store.records.outcome import Outcome
 from edgebench.store.records.run import Case, Launch
 from edgebench.store.records.turns import Turns
 from edgebench.store.records.warning_codes import WarningCode
-from edgebench.sweep.collect import output_check, telemetry
+from edgebench.sweep.collect import algorithms, output_check, telemetry
 from edgebench.sweep.collect.board_warnings import board_warnings
 from edgebench.sweep.collect.build_warnings import build_warnings, with_build_facts
 from edgebench.sweep.collect.timing_warnings import timing_warnings
@@ -135,6 +135,7 @@ class _CaseState:
             peak_memory_kb=probe.peak_memory_kb or outcome.peak_memory_kb,
             conditions=conditions,
             device_costs=probe.device_costs(),
+            convolutions=probe.convolutions(),
             turns=self._turns(launch),
         )
         fields = self.collector.launch_fields(self.spec, launch, counts.warmup)
@@ -167,8 +168,12 @@ def assemble(
     for step in job.steps_of(case.id):
         if error or step.id not in results:
             break
-        if step.kind != "check":
-            error = state.apply_step(step, results[step.id])
+        result = results[step.id]
+        if step.kind == "algorithms":
+            if spec.algorithms == "fastest" and not result.outcome.ok:
+                error = algorithms.own_error(result) or state.apply_step(step, result)
+        elif step.kind != "check":
+            error = state.apply_step(step, result)
 
     build = case.build and with_build_facts(case.build, state.build, state.outputs)
     if build and case.build and case.launches:
@@ -202,6 +207,7 @@ def assemble(
         *collector.warnings(case, spec),
     )
     case = case.model_copy(update={"warnings": warnings})
+    case = algorithms.with_algorithms(case, job, results)
     case = output_check.check_output(case, job, results, stored)
     return case.model_copy(update={"warnings": _with_kept(case.warnings, stored[case_id])})
 

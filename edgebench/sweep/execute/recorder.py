@@ -36,7 +36,8 @@ class Recorder:
         """Stop before a step that has to run again, because nothing is left of what it measured."""
         cases, usable = {case.id: case for case in self.run.cases}, len(finished)
         for index, (step, result) in reversed(list(enumerate(finished))):
-            if step.kind in ("build", "trial") or assemble.is_stored(step, cases[step.target]):
+            is_preparation = step.kind in ("build", "algorithms", "trial")
+            if is_preparation or assemble.is_stored(step, cases[step.target]):
                 break
             if result.lost and result.outcome.ok:
                 usable = index

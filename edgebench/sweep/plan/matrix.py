@@ -8,7 +8,7 @@ from edgebench import notation
 from edgebench.darknet.cache import Cache
 from edgebench.store.records.base import CaseError
 from edgebench.store.records.run import NOT_RUN_CODE, Case, flag_names
-from edgebench.sweep.plan import settings
+from edgebench.sweep.plan import algorithms, settings
 from edgebench.sweep.plan.engines import ENGINES
 from edgebench.sweep.plan.engines.engine import CaseInputs
 from edgebench.sweep.plan.recipe import ResolvedRequest, assignments, combinations
@@ -46,19 +46,21 @@ def expand(resolved: ResolvedRequest, target: TargetBoard, cache: Cache) -> list
         if not engine.runs(model):
             continue
         base, network = engine.plan_case(model, cfg)
-        for env, combination in itertools.product(combinations(recipe.env), board_settings):
+        axes = combinations(recipe.env), board_settings, algorithms.settings(recipe, base)
+        for env, combination, algorithm in itertools.product(*axes):
             status, error = base.status, base.error
             if combination.error and (status == "failed" or not error):
                 status, error = "skipped", combination.error
             fields = {
                 "id": f"case{len(planned) + 1}",
                 "env": env,
-                "settings": combination.settings,
+                "settings": combination.settings | algorithm,
                 "status": status,
                 "error": error or NOT_RUN,
             }
             inputs = None if error else CaseInputs(engine, model, cfg, network, combination)
             planned.append(PlannedCase(base.model_copy(update=fields), inputs))
+    check_case_count(len(planned))
     return _with_full_names(planned)
 
 

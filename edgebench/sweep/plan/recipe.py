@@ -145,6 +145,7 @@ def resolve_request(
         own_cfg=own_cfg,
         engines=request.engines or earlier.engines,
         engine_python=_without_home(python, home) if python else None,
+        algorithms=request.algorithms or earlier.algorithms,
         sizes=request.sizes or earlier.sizes,
         base_flags={name: _without_home(value, home) for name, value in base_flags.items()},
         flags=_axes_without_home(request.flags or axes, home),

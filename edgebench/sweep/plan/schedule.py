@@ -45,6 +45,9 @@ def with_steps(job: Job, recipe: Recipe) -> Job:
         for number, key in enumerate(job.builds, 1)
     ]
     cases = list(job.cases.values())
+    steps += [
+        Step(id=f"{c.id}-algorithms", kind="algorithms", target=c.id) for c in cases if c.algorithms
+    ]
     steps += [Step(id=f"{c.id}-trial", kind="trial", target=c.id) for c in cases if not c.counts]
     steps += [Step(id=f"{c.id}-check", kind="check", target=c.id) for c in cases if c.checks_output]
     job = job.model_copy(update={"turns": _turn_plan(job, recipe)})

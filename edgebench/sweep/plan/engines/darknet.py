@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from edgebench import notation
+from edgebench.analysis.algorithms import runs_fastest
 from edgebench.darknet import case_files, failures, flags, network, network_check
 from edgebench.darknet.cache import Cache
 from edgebench.darknet.cfg import Cfg
@@ -126,11 +127,15 @@ class DarknetEngine(Engine):
         weights, blob = models.cache_weights(
             inputs.model, net, fork, self._recipe.seed, bits, cache
         )
+        algorithms = "darknet" if self._build.sees_algorithms else None
+        # -benchmark_layers would not run the fastest algorithms, and all cases need one timer.
+        needs_probe = self._recipe.timer == "probe" or "fastest" in self._recipe.algorithms
         spec_fields = {
             "build": build_spec.key,
             "kit": cache.add_tree(case_files.make(inputs.cfg, net, fork, inputs.model.data_files)),
             "weights": blob,
-            "native_layers": self._has_native_timer and self._recipe.timer != "probe",
+            "native_layers": self._has_native_timer and not needs_probe,
+            "algorithms": "fastest" if runs_fastest(case) else algorithms,
             "detector_test": case_files.detector_test(fork, net),
             "outputs_line": network_check.outputs_line(net),
             "wrong_network_signs": network_check.signs(net),

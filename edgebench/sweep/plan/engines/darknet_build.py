@@ -16,6 +16,11 @@ from edgebench.store.records.builds import Build, BuildSpec
 from edgebench.sweep.plan.recipe import assignments
 from edgebench.sweep.plan.target_board import TargetBoard
 
+_CUDNN_CALLS = (  # onboard/probe/algorithms.h has their wrappers.
+    "cudnnConvolutionForward",
+    "cudnnGetConvolutionForwardAlgorithm",
+    "cudnnGetConvolutionForwardAlgorithm_v7",
+)
 _HEADERS = {"CUDNN": "cudnn.h", OPENCL: "CL/cl.h", "NNPACK": "nnpack.h"}
 
 
@@ -74,6 +79,12 @@ class BuildPlan:
         return self.target.lacking(programs, headers, tuple(sorted(absolute)))
 
     @property
+    def sees_algorithms(self) -> bool:
+        """Return whether the probe intercepts this build's convolutions in cuDNN."""
+        has_cudnn = self.configuration.uses_cuda and self.configuration.flags.get("CUDNN") == "1"
+        return has_cudnn and self.darknet.calls_cudnn
+
+    @property
     def _uses_cmake(self) -> bool:
         return bool(self.darknet.fork.build_files)
 
@@ -93,8 +104,13 @@ class BuildPlan:
         tree, fork, makefile = self.darknet.tree, self.darknet.fork, self.darknet.makefile
         variables, files = self.configuration.variables, {**probe_files(), **fork.build_files}
         rules = files.pop("probe.mk")
-        defines = " ".join(f"-D{define}" for define in fork.probe_defines(tree))
+        macros = fork.probe_defines(tree)
+        wrapped = fork.wrapped_calls if variables.get("GPU") == "1" else ()
+        if self.sees_algorithms:
+            macros, wrapped = [*macros, "EB_ALGORITHMS"], (*wrapped, *_CUDNN_CALLS)
+        defines = " ".join(f"-D{macro}" for macro in macros)
         lines = [makefile.yielding_to(variables), f"\nEDGEBENCH_DEFINES = {defines}"]
+        lines.append("EDGEBENCH_WRAPS = " + " ".join(f"-Wl,--wrap={call}" for call in wrapped))
         if self.configuration.flags.get(NEON) == "1" and NEON not in variables:
             lines.append(f"override CFLAGS += {NEON_OPTIONS}")
         if self._uses_cmake:
@@ -102,9 +118,6 @@ class BuildPlan:
         else:
             launcher = "" if makefile.linker in makefile.compilers else "sh edgebench/launcher.sh "
             lines.append(f"EDGEBENCH_LINKER = {launcher}$({makefile.linker})")
-            if variables.get("GPU") == "1":
-                wraps = " ".join(f"-Wl,--wrap={call}" for call in fork.wrapped_calls)
-                lines.append(f"EDGEBENCH_WRAPS = {wraps}")
             for name in makefile.compilers:
                 lines.append(f"override {name} := sh edgebench/launcher.sh $({name})")
             lines.append(rules.decode())
