@@ -14,7 +14,7 @@ PACKAGE = PROJECT / "edgebench"
 FLOW = {
     "onboard": set(),
     "store": {"onboard"},
-    "analysis": {"store"},
+    "analysis": {"store", "onboard"},
     "report": {"analysis", "darknet", "store", "onboard"},
     "darknet": {"store", "onboard"},
     "boards": {"store", "onboard"},

@@ -1,15 +1,27 @@
 """Compare BASE with NEW. Each side is one run, or one run on each of several boards."""
 
+import math
 import re
 import statistics
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from edgebench.analysis import conditions, pairing, stats, throughput, verdicts
+from edgebench.analysis import (
+    conditions,
+    pairing,
+    placement,
+    ratios,
+    run_offset,
+    stats,
+    throughput,
+    verdicts,
+)
+from edgebench.analysis.layer_verdicts import judge_layers
 from edgebench.analysis.pair_changes import WHOLE_FRAME, OutputChange, StageChange, output_change
+from edgebench.analysis.run_offset import RunOffset
 from edgebench.analysis.summary import Basis, layer_samples
-from edgebench.analysis.verdicts import Change, Verdict
+from edgebench.analysis.verdicts import CASE_LEVEL, Change, Design, Verdict
 from edgebench.analysis.workload import WorkloadAnalysis
 from edgebench.store.records.layers import LayerInfo
 from edgebench.store.records.run import Case, Run
@@ -26,11 +38,25 @@ class LayerChange:
     row: LayerInfo
     base_ms: float
     new_ms: float
-    verdict: Verdict
+    change: Change
+    follows_pass: bool = False  # It changed, but no more than the rest of the pass did.
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.change.verdict
+
+    @property
+    def ratio(self) -> float:
+        """Return the ratio that was tested. It has less noise than `new_ms` over `base_ms`."""
+        return self.change.ratio
 
     @property
     def delta_ms(self) -> float:
         return self.new_ms - self.base_ms
+
+    @property
+    def tested_delta_ms(self) -> float:
+        return self.base_ms * (self.ratio - 1)
 
 
 @dataclass(frozen=True)
@@ -41,6 +67,10 @@ class RunPair:
     @property
     def board(self) -> str:
         return self.new.manifest.board
+
+    @property
+    def is_one_run(self) -> bool:
+        return self.base.manifest.id == self.new.manifest.id
 
     @property
     def workloads(self) -> list[WorkloadAnalysis]:
@@ -62,6 +92,8 @@ class CaseComparison:
     energy_ratio: float | None
     output: OutputChange
     stages: tuple[StageChange, ...]
+    design: Design
+    offset: RunOffset | None  # This is None within one run.
     layers: tuple[LayerChange, ...] = ()
 
     @property
@@ -102,6 +134,20 @@ class CaseComparison:
         total_ms = sum(each.delta_ms for each in self.layers)
         moved_ms = sum(abs(each.delta_ms) for each in self.layers)
         return layer.delta_ms / total_ms if self.changed and abs(total_ms) > moved_ms / 2 else None
+
+    @property
+    def only_placed_differently(self) -> list[LayerChange]:
+        """Return the layers that run the same machine code on both sides, at other addresses."""
+        is_same_work = self.same_network and not self.output.differs
+        types = placement.differs_alone(self.base, self.new, self.runs.is_one_run)
+        return [each for each in self.layers if is_same_work and each.row.type in types]
+
+    @property
+    def may_be_placement(self) -> bool:
+        """Return whether most of the change is in layers that differ only in their placement."""
+        total_ms = sum(each.tested_delta_ms for each in self.layers)
+        placed_ms = sum(each.tested_delta_ms for each in self.only_placed_differently)
+        return total_ms * (self.change.ratio - 1) > 0 and placed_ms / total_ms > 0.5
 
     @property
     def launches(self) -> tuple[int, int]:
@@ -153,13 +199,18 @@ class Comparison:
         return bool(self.lost) or any(each.regressed for each in self.cases)
 
     @property
+    def possibly_slower(self) -> list[tuple[CaseComparison, Change]]:
+        """Return the changes that may be regressions. With no interval, only `faster` is not."""
+        return [
+            (case, each)
+            for case in self.cases
+            for each in case.gated
+            if (each.interval[1] > 1 + self.margin if each.interval else each.verdict != "faster")
+        ]
+
+    @property
     def may_have_regressed(self) -> bool:
-        """Return whether a regression is possible. With no interval, only `faster` excludes it."""
-        changes = [change for each in self.cases for change in each.gated]
-        return any(
-            change.interval[1] > 1 + self.margin if change.interval else change.verdict != "faster"
-            for change in changes
-        )
+        return bool(self.possibly_slower)
 
 
 def _words(case: Case) -> list[str]:
@@ -190,7 +241,10 @@ def compare(
     margin: float,
     free: Collection[str] = (),
     names: tuple[str, str] = ("BASE", "NEW"),
+    earlier: Sequence[Run] = (),
+    offset: float | None = None,
 ) -> Comparison:
+    """Compare the sides. The offset between runs is `offset`, or is estimated from `earlier`."""
     if len(base) == len(new) == 1:
         boards = [RunPair(base[0], new[0])]
     else:
@@ -199,7 +253,10 @@ def compare(
         (runs, *p) for runs in boards for p in pairing.pair(runs.base.cases, runs.new.cases, free)
     ]
     timed = [(runs, a, b, basis) for runs, a, b in pairs if (basis := _basis(a, b))]
-    cases = [_compare(runs, a, b, basis, margin, len(timed)) for runs, a, b, basis in timed]
+    cases = [
+        _compare(runs, a, b, basis, margin, len(timed), _offset(runs, a, b, earlier, offset))
+        for runs, a, b, basis in timed
+    ]
     compared = {id(case) for each in cases for case in (each.base, each.new)}
     paired = {id(case) for _, a, b in pairs for case in (a, b)}
     unpaired = [_untimed(runs, a, b, compared) for runs, a, b in pairs if not _basis(a, b)]
@@ -220,11 +277,35 @@ def _basis(a: Case, b: Case) -> TimeBasis | None:
     return next((kind for kind in kinds if samples(a, kind) and samples(b, kind)), None)
 
 
+def _offset(
+    runs: RunPair, a: Case, b: Case, earlier: Sequence[Run], given: float | None
+) -> RunOffset | None:
+    """Return the offset between the sides. The logs of one import were still made apart."""
+    if runs.is_one_run and (a.id == b.id or not a.imported):
+        return None
+    if given is not None:
+        return RunOffset(given, "given")
+    return run_offset.estimate([(runs.base, a), (runs.new, b)], earlier)
+
+
 def _compare(
-    runs: RunPair, a: Case, b: Case, basis: TimeBasis, margin: float, count: int
+    runs: RunPair,
+    a: Case,
+    b: Case,
+    basis: TimeBasis,
+    margin: float,
+    count: int,
+    offset: RunOffset | None,
 ) -> CaseComparison:
+    design = Design(offset=offset.spread if offset else 0)
+    if not offset and a.id != b.id:
+        design = ratios.design_within_run([a, b])
+
     def judge(kind: TimeBasis) -> Change:
-        return verdicts.judge(samples(a, kind), samples(b, kind), margin, count)
+        if kind == "warm":
+            return ratios.judge([(a, b)], design, margin, CASE_LEVEL / count)
+        change = verdicts.judge(samples(a, kind), samples(b, kind), margin, count, design)
+        return replace(change, launch_summary="first-pass" if kind == "cold" else "demo-frame")
 
     before, after = conditions.summarize(a), conditions.summarize(b)
     energy = None
@@ -233,9 +314,21 @@ def _compare(
     base_ms, new_ms = (statistics.geometric_mean(samples(case, basis)) for case in (a, b))
     cold = judge("cold") if basis == "warm" else None
     workload = WorkloadAnalysis.of(runs.new.manifest.workload)
-    stages = workload.stage_changes((runs.base, a), (runs.new, b), margin, count)
+    stages = workload.stage_changes((runs.base, a), (runs.new, b), margin, count, design)
     return CaseComparison(
-        runs, a, b, basis, base_ms, new_ms, judge(basis), cold, energy, output_change(a, b), stages
+        runs,
+        a,
+        b,
+        basis,
+        base_ms,
+        new_ms,
+        judge(basis),
+        cold,
+        energy,
+        output_change(a, b),
+        stages,
+        design,
+        offset,
     )
 
 
@@ -249,24 +342,49 @@ def layer_medians(case: Case, basis: TimeBasis) -> list[list[float]]:
 
 
 def _with_layers(cases: Sequence[CaseComparison], margin: float) -> tuple[CaseComparison, ...]:
-    sides = {}
+    medians, sides = {}, {}
     for number, each in enumerate(cases):
         before, after = (layer_medians(case, each.basis) for case in (each.base, each.new))
         alike = before and after and len(before[0]) == len(after[0])
         if alike and pairing.same_network(each.base, each.new):
-            sides[number] = before, after
+            rows: tuple[Any, Any] | None = before, after
+            if each.basis == "warm" and not (each.base.imported or each.new.imported):
+                medians_only = each.change.launch_summary == ratios.MEDIAN
+                rows = ratios.layer_rows((each.base, each.new), each.design, medians_only)
+            if rows:
+                medians[number], sides[number] = (before, after), rows
     result = list(cases)
-    all_judged = verdicts.judge_layers(list(sides.values()), margin)
+    all_judged = judge_layers(list(sides.values()), margin, [cases[n].design for n in sides])
     for number, judged in zip(sides, all_judged, strict=True):
         each = cases[number]
+        base_ms, new_ms = map(_typical_layers_ms, medians[number])
         table = each.base.table if each.new.imported else each.new.table
-        layers = tuple(
-            LayerChange(row, float(judged.base_ms[i]), float(judged.new_ms[i]), judged.verdicts[i])
+        layers = [
+            LayerChange(row, base_ms[i], new_ms[i], judged[i].change, judged[i].follows_pass)
             for row in table
-            if (i := row.index) < len(judged.verdicts)
-        )
-        result[number] = replace(each, layers=layers)
+            if (i := row.index) < len(judged)
+        ]
+        decided = each.runs.new.recipe.layer if each.design.test == "paired-sequential" else None
+        if decided is not None and decided < len(layers):  # This verdict stopped the sweep.
+            pair, level = (each.base, each.new), CASE_LEVEL / len(cases)
+            change = ratios.judge([pair], each.design, margin, level, decided)
+            layers[decided] = replace(layers[decided], change=change)
+        result[number] = _allow_for_placement(replace(each, layers=tuple(layers)), margin)
     return tuple(result)
+
+
+def _typical_layers_ms(rows: Sequence[Sequence[float]]) -> list[float]:
+    columns = zip(*rows, strict=True)
+    return [stats.typical([max(ms, verdicts.TICK_MS) for ms in column]) for column in columns]
+
+
+def _allow_for_placement(case: CaseComparison, margin: float) -> CaseComparison:
+    """Ask for no more launches if they could show only that the linker placed the code anew."""
+    change = case.change
+    is_beyond_margin = abs(math.log(change.ratio)) > math.log1p(margin)
+    if change.verdict == "inconclusive" and is_beyond_margin and case.may_be_placement:
+        return replace(case, change=replace(change, launches_needed=None, limited_by="placement"))
+    return case
 
 
 def _untimed(runs: RunPair, a: Case, b: Case, compared: Collection[int]) -> Unpaired | None:

@@ -5,9 +5,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edgebench.analysis import output_check, pairing, verdicts
+from edgebench.analysis import output_check, pairing, ratios, run_offset, verdicts
 from edgebench.analysis.comparison import samples
-from edgebench.analysis.verdicts import CASE_LEVEL, DEFAULT_MARGIN, Change
+from edgebench.analysis.verdicts import CASE_LEVEL, DEFAULT_MARGIN, Change, Design
 from edgebench.store.records.run import Case, Run, flag_names
 from edgebench.store.records.variables import flag_key
 
@@ -71,13 +71,12 @@ def effects(run: Run, cases: Sequence[Case]) -> list[Effect]:
 def _effect(
     axis: str, before: str, after: str, pairs: Sequence[tuple[Case, Case]], level: float
 ) -> Effect:
-    old, new = ([samples(pair[side], "warm") for pair in pairs] for side in (0, 1))
-    ratios = [
-        math.exp(verdicts.contrast([a], [b]).log_ratio) for a, b in zip(old, new, strict=True)
-    ]
+    design = ratios.design_within_run([case for pair in pairs for case in pair])
+    change = ratios.judge(pairs, design, DEFAULT_MARGIN, level)
+    medians_only = change.launch_summary == ratios.MEDIAN
+    each = tuple(ratios.of_pair(pair, design, medians_only) for pair in pairs)
     along = {key for pair in pairs for key in pairing.differences(*pair)} - {axis}
-    change = verdicts.judge_contrast(verdicts.contrast(old, new), DEFAULT_MARGIN, level)
-    return Effect(axis, before, after, change, tuple(ratios), tuple(sorted(along)))
+    return Effect(axis, before, after, change, each, tuple(sorted(along)))
 
 
 @dataclass(frozen=True)
@@ -94,16 +93,28 @@ class Standing:
         return self.contenders[0] if is_settled else None
 
 
-def standing(ranked: Sequence[Case]) -> Standing:
+def standing(ranked: Sequence[Case], from_one_run: bool = True) -> Standing:
     """Compare the fastest case with each of the others.
 
     It was chosen because it is the fastest, so all pairs of cases share the significance level.
     """
     timed = eligible(ranked)
-    result, pairs = Standing(timed[:1], [], []), math.comb(len(timed), 2)
+    design = Design(offset=run_offset.DEFAULT_SPREAD)
+    if from_one_run and not any(case.imported for case in timed):
+        design = ratios.design_within_run(timed)
+
+    def judge(fastest: Case, case: Case) -> Change:
+        return ratios.judge([(fastest, case)], design, 0, CASE_LEVEL / math.comb(len(timed), 2))
+
+    # The lowest latency can be luck, if the test shows that another case is faster.
+    leader = timed[:1]
     for case in timed[1:]:
-        fastest_ms, case_ms = samples(timed[0], "warm"), samples(case, "warm")
-        change = verdicts.judge(fastest_ms, case_ms, 0, pairs)
+        if judge(leader[0], case).verdict == "faster":
+            leader = [case]
+    result = Standing(list(leader), [], [])
+    for case in (each for each in timed if each is not leader[0]):
+        fastest_ms, case_ms = samples(leader[0], "warm"), samples(case, "warm")
+        change = judge(leader[0], case)
         if change.verdict == "slower":
             continue
         if change.ratio <= _FAR_RATIO:

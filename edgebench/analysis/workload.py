@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from edgebench.analysis.pair_changes import StageChange
+from edgebench.analysis.verdicts import Design
 from edgebench.store.records.run import Case, Run
 from edgebench.workloads import WorkloadPart
 
@@ -18,7 +19,12 @@ class WorkloadAnalysis(WorkloadPart):
     module = "analysis"
 
     def stage_changes(
-        self, base: tuple[Run, Case], new: tuple[Run, Case], margin: float, comparisons: int
+        self,
+        base: tuple[Run, Case],
+        new: tuple[Run, Case],
+        margin: float,
+        comparisons: int,
+        design: Design,
     ) -> tuple[StageChange, ...]:
         """Return a verdict for each stage. The gates count the stage `WHOLE_FRAME`."""
         return ()

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Callable, List, Tuple
 
-from . import compilers, dependencies, disk, relink
+from . import compilers, dependencies, disk, machine_code, relink
 from .processes import Limits, Supervisor
 from .protocol import DARKNET, FRAMES, PROBE, Json
 from .workspace import Workspace
@@ -79,6 +79,7 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
             "frames": FRAMES in programs,
             "options": options,
             "placed": placed,
+            "kernels": machine_code.kernels(timed),
             "dependencies_sha256": dependencies.digest(outside_files),
         },
         "openmp": b"GOMP_" in binary or b"__kmpc_" in binary,

@@ -28,5 +28,11 @@ def pass_times_ms(text: str) -> List[float]:
     return [float(number.replace(",", ".")) * (1 if milli else 1000) for number, milli in times]
 
 
+def layer_times_ms(text: str, key: str, layer: int) -> List[float]:
+    """Return a layer's time from each line that has this key, a total, and the layers' times."""
+    rows = map(str.split, re.findall("^" + PROBE_PREFIX + key + " (.*)\n", text, re.M))
+    return [float(row[1 + layer].replace(",", ".")) for row in rows if len(row) > 1 + layer]
+
+
 def turn_times_ms(text: str) -> List[float]:
     return [float(number.replace(",", ".")) for number in _TURN.findall(text)]

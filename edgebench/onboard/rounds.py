@@ -1,13 +1,14 @@
-"""Plans rounds of launches, and adds rounds until each case's latency is precise enough.
+"""Plans rounds of launches, and adds rounds for --precision or --until-decided.
 
-Only the width of a case's own interval decides when it stops. No other case is looked at, so a
-sweep cannot stop just because a difference looks significant.
+For --precision, only the width of a case's own interval decides when it stops. No other case is
+looked at, so a sweep cannot stop just because a difference looks significant.
 """
 
 import math
 import random
 from typing import Callable, Dict, List, Sequence
 
+from . import decision
 from .protocol import Json
 
 # A case tends to stop when its launches happen to agree, which makes its interval too narrow. These
@@ -62,6 +63,8 @@ class Rounds:
     def __init__(self, job: Json) -> None:
         self._goal, self._cases = job.get("goal"), job["cases"]
         self._medians_ms: Dict[str, List[float]] = {name: [] for name in self._cases}
+        self._decision = job.get("decision")
+        self._judged: Dict[str, List[Json]] = {name: [] for name in self._cases}
         self._costs_s = dict.fromkeys(self._cases, 0.0)  # the total time of each case's rounds
         self._elapsed_s = 0.0
 
@@ -70,25 +73,37 @@ class Rounds:
             self._elapsed_s += outcome["seconds"]
         if step["round"]:
             self._costs_s[step["target"]] += outcome["seconds"]
+        if outcome.get("judged"):
+            self._judged[step["target"]].append(outcome["judged"])
         if outcome.get("median_ms"):
             self._medians_ms[step["target"]].append(outcome["median_ms"])
 
     def after(self, number: int, can_run: Callable[[str], bool]) -> List[Json]:
         """Return the steps of the round after round `number`. A case that skips one is finished."""
-        goal = self._goal
+        goal = self._goal or self._decision
         if not goal or not 0 < number < goal["most_launches"]:
             return []
+        left_s = (goal["budget_s"] or math.inf) - self._elapsed_s
+        if self._decision:
+            names = decision.undecided(goal, self._judged, number, can_run)
+            if sum(self._costs_s[name] for name in names) / number > left_s:
+                return []
+        else:
+            names = self._imprecise(number, can_run, left_s)
+        order = random.Random("{}-{}".format(goal["seed"], number))
+        return steps_of_round(number + 1, [self._cases[name] for name in sorted(names)], order)
+
+    def _imprecise(self, number: int, can_run: Callable[[str], bool], left_s: float) -> List[str]:
+        """Return the cases that need another launch. The least precise are served first."""
         unsettled = [
             name
             for name, medians in self._medians_ms.items()
             if len(medians) == number and can_run(name)
-            if not is_settled(medians, goal["precision"])
+            if not is_settled(medians, self._goal["precision"])
         ]
-        left_s = (goal["budget_s"] or math.inf) - self._elapsed_s
         chosen = []
         for name in sorted(unsettled, key=lambda name: -reach(self._medians_ms[name])):
             if self._costs_s[name] / number <= left_s:
                 left_s -= self._costs_s[name] / number
-                chosen.append(self._cases[name])
-        order = random.Random("{}-{}".format(goal["seed"], number))
-        return steps_of_round(number + 1, sorted(chosen, key=lambda case: case["id"]), order)
+                chosen.append(name)
+        return chosen

@@ -16,7 +16,18 @@ import zlib
 from pathlib import Path
 from typing import Dict, List, Optional, Set, Tuple
 
-from . import algorithms, builds, disk, launches, passes, probe_lines, step_logs, system, work_files
+from . import (
+    algorithms,
+    builds,
+    decision,
+    disk,
+    launches,
+    passes,
+    probe_lines,
+    step_logs,
+    system,
+    work_files,
+)
 from .conditions import Conditions
 from .crashes import CrashRecord
 from .processes import CancelledError, Supervisor
@@ -151,6 +162,10 @@ class Runner:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         if self._job.get("goal") and step["kind"] == "launch" and outcome["ok"]:
             outcome["median_ms"] = self._median_ms(step, outcome["counts"])
+        if self._job.get("decision") and step["kind"] == "launch" and outcome["ok"]:
+            texts = step_logs.texts(self._folder, step["id"])
+            text = texts["stdout"] + texts["stderr"]
+            outcome["judged"] = decision.judged_times(self._job["decision"], outcome, text)
         outcome.update(step=step["id"], boot=self._boot, losses=self._crashes.count(step))
         step_logs.seal(self._folder, outcome)
         outcome["seconds"] = outcome.get("seconds", 0) + time.monotonic() - started

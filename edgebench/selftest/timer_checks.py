@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from scipy import special
 
 from edgebench.analysis import stats, verdicts
+from edgebench.analysis.layer_verdicts import judge_layers
 from edgebench.boards.doctor import Check
 from edgebench.report.render.text import format_number
 from edgebench.selftest.evidence import PLANTED_LAYER, BackEndEvidence
@@ -69,8 +70,8 @@ def delay(name: str, plain: Case, delayed: Case, delay_ms: float) -> Check:
     if max(growth) > _LARGEST_SPILL * delay_ms:
         return _mismatch(name, f"{detail}, but {_ms(max(growth))} to another layer", plain, delayed)
     sides = _layer_medians_ms(plain), _layer_medians_ms(delayed)
-    (judged,) = verdicts.judge_layers([sides], verdicts.DEFAULT_MARGIN)
-    if judged.verdicts[PLANTED_LAYER] != "slower":
+    (judged,) = judge_layers([sides], verdicts.DEFAULT_MARGIN)
+    if judged[PLANTED_LAYER].change.verdict != "slower":
         return _mismatch(name, f"{detail}, but `compare` would not name the layer", plain, delayed)
     return Check(name, "ok", detail)
 

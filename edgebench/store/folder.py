@@ -109,7 +109,7 @@ class RunFolder:
     def job(self) -> Job:
         """Return the planned job, with the rounds that the board has added since."""
         job = self.planned_job()
-        outcomes = self._load("steps.json", _OUTCOMES) if job.goal else ()
+        outcomes = self._load("steps.json", _OUTCOMES) if job.goal or job.decision else ()
         return job.extended(step for outcome in outcomes for step in outcome.added)
 
     def input(self, name: str) -> bytes:

@@ -211,8 +211,8 @@ def _replication(case: CaseComparison) -> Iterator[Finding]:
     if two_runs and case.changed and 1 / _SMALL_RATIO < case.change.ratio < _SMALL_RATIO:
         yield Finding(
             "small-change",
-            "A reboot or a warmer day can also cause a change under 10%, and the interval does "
-            "not include that. Repeat both runs before you act on it.",
+            "A reboot or a warmer day can also cause a change under 10%, if it shifts the board "
+            "more than the interval allows for. Repeat both runs before you act on it.",
         )
     if fewest == 1:
         yield Finding(

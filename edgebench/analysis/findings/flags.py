@@ -59,7 +59,7 @@ def _changed_group(
         apart = ours and all(t and (t[0] > ours[1] or t[1] < ours[0]) for t in theirs)
         limit = _FAR_LESS * min(map(_log_change, group))
         slight = control.change.verdict != verdict or _log_change(control) < limit
-        return control.change.verdict == "same" or bool(apart and slight)
+        return control.change.unmoved or bool(apart and slight)
 
     if not others or any(each.change.verdict != verdict for each in group):
         return []

@@ -17,7 +17,7 @@ _MIN_UNREPLICATED_SHARE = 0.05  # With one launch, layers with less of the time 
 def find(cases: Sequence[CaseComparison]) -> Iterator[Finding]:
     groups: dict[tuple[str, str], list[tuple[CaseComparison, str]]] = {}
     # Clocks or heat would change every case.
-    all_moved = not any(case.change.verdict == "same" for case in cases)
+    all_moved = not any(case.change.unmoved for case in cases)
     for case in sorted(cases, key=lambda each: -abs(math.log(each.change.ratio))):
         if case.changed and case.layers and (pattern := _confined(case) or _even(case, all_moved)):
             code, subject, message = pattern
@@ -35,7 +35,8 @@ def _kind(layer: LayerChange) -> str:
 
 
 def _log_ratio(layers: Sequence[LayerChange]) -> float:
-    return math.log(sum(each.new_ms for each in layers) / sum(each.base_ms for each in layers))
+    new_ms = sum(each.base_ms * each.ratio for each in layers)
+    return math.log(new_ms / sum(each.base_ms for each in layers))
 
 
 def _kinds(case: CaseComparison) -> dict[str, list[LayerChange]]:
@@ -60,13 +61,15 @@ def _confined(case: CaseComparison) -> tuple[str, str, str] | None:
 
     A large share of the change is not enough, because 3x3 convolutions have most of any change.
     """
-    total_ms = sum(each.delta_ms for each in case.layers)
+    total_ms = sum(each.tested_delta_ms for each in case.layers)
     groups = {f"layer {each.row.index}": [each] for each in case.layers} | _kinds(case)
     groups["convolutions"] = [each for each in case.layers if each.row.type == "convolutional"]
     for name, layers in groups.items() if _layers_show_change(case) else ():
         rest = [each for each in case.layers if each not in layers]
-        share = sum(each.delta_ms for each in layers) / total_ms
-        significant = any(each.verdict == case.change.verdict for each in layers)
+        share = sum(each.tested_delta_ms for each in layers) / total_ms
+        significant = any(
+            each.verdict == case.change.verdict or each.follows_pass for each in layers
+        )
         if not (_are_timed(rest) and significant and share >= _MOST):
             continue
         inside, outside = _log_ratio(layers), _log_ratio(rest)
@@ -176,7 +179,7 @@ def _gap(
 
 def _cold(case: CaseComparison) -> Iterator[Finding]:
     cold = case.cold_change
-    if case.change.verdict == "same" and cold and cold.verdict in ("slower", "faster"):
+    if case.change.unmoved and cold and cold.verdict in ("slower", "faster"):
         yield Finding(
             "cold-pass-only",
             f"Only the first pass changed: it takes {cold.ratio:.1f}x as long. This is start-up "

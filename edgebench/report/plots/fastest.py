@@ -51,9 +51,12 @@ def of_history(history: History) -> Iterator[Fastest]:
             and pairing.same_network(series.last.case, newest.last.case) is not False
         ]
         summaries = [series.last.summary() for series in ranked]
-        standing = effects.standing([each.case for each in summaries])
+        is_one_run = len({series.last_at for series in ranked}) == 1
+        standing = effects.standing([each.case for each in summaries], is_one_run)
         tied = len(standing.contenders[1:]) + len(standing.needs_more_launches)
-        yield Fastest(history.manifests[ranked[0].last_at], summaries[0], len(ranked) - 1, tied)
+        first = next((n for n, each in enumerate(summaries) if each.case is standing.best), 0)
+        manifest = history.manifests[ranked[first].last_at]
+        yield Fastest(manifest, summaries[first], len(ranked) - 1, tied)
 
 
 def draw(results: Sequence[Fastest], page: Page) -> PlotLayout:

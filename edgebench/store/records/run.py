@@ -217,6 +217,7 @@ class Case(Record):
     layer_timer: Literal["probe", "native", "host-ticks"] | None = None
     counts: PassCounts | None = None
     confidence: float = 0.95  # The latency's t interval has this confidence level.
+    until_decided: bool = False  # If true, its verdicts decided how many launches it got.
     launches: tuple[Launch, ...] = ()
     layers: tuple[Layer, ...] = ()  # It is empty for an import; use `table` for any case.
     algorithm_times: tuple[AlgorithmTimes, ...] = ()  # There is one for each convolution.

@@ -176,8 +176,14 @@ def assemble(
             error = state.apply_step(step, result)
 
     build = case.build and with_build_facts(case.build, state.build, state.outputs)
+    if build and state.build and state.build.facts:
+        types = {layer.type for layer in case.layers}
+        kernels = {name: each for name, each in state.build.facts.kernels.items() if name in types}
+        build = build.model_copy(update={"kernels": kernels or None})
     if build and case.build and case.launches:
-        build = build.model_copy(update=case.build.model_dump(exclude_none=True))
+        build = build.model_copy(
+            update={key: value for key, value in case.build if value is not None}
+        )
     has_layers = any(launch.layer_passes for launch in state.launches)
     status = "ok" if state.launches else "skipped"
     if error:

@@ -106,6 +106,11 @@ class BoardTask(Progress):
         cached_builds = link.agent.built(plan.job.builds) if may_be_cached else ()
         if goal := plan.job.goal:
             self._dialog.note(f"Rounds are added until each latency is known to {goal.percent}.")
+        if decision := plan.job.decision:
+            self._dialog.note(
+                "Rounds are added until each case has a verdict against the first case, "
+                f"for at most {decision.budget_s:.10g} s."
+            )
         return DryRun(plan.run, plan.job, cached_builds)
 
     def _plan_and_stage(self, request: SweepRequest, link: Link, stager: Stager) -> "Plan":

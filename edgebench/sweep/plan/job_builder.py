@@ -72,6 +72,7 @@ def build_job(
         cool_timeout_s=recipe.controls.cool_timeout_s,
         found=BoardState(**target.facts.environment.model_dump()) if target.facts else BoardState(),
     )
+    job = schedule.with_decision(job, recipe, list(cases.values()))
     return schedule.with_steps(job, recipe), tuple(cases.values())
 
 

@@ -155,7 +155,6 @@ def resolve_request(
         interleave=interleave,
         passes=_given_or(request.passes, earlier.passes),
         warmup=_given_or(request.warmup, earlier.warmup),
-        timer=_given_or(request.timer, earlier.timer),
         timeout_s=_given_or(request.timeout_s, earlier.timeout_s),
         seed=_given_or(request.seed, earlier.seed),
         **schedule.goal_fields(request, earlier),

@@ -8,7 +8,7 @@ from edgebench.analysis.comparison import CaseComparison
 from edgebench.analysis.findings import Finding
 from edgebench.analysis.pair_changes import WHOLE_FRAME, StageChange
 from edgebench.analysis.stats import Estimate
-from edgebench.analysis.verdicts import CASE_LEVEL, DEFAULT_MARGIN, Change
+from edgebench.analysis.verdicts import CASE_LEVEL, DEFAULT_MARGIN, Change, Design
 from edgebench.analysis.workload import WorkloadAnalysis
 from edgebench.store.records.run import Case, Launch, Run
 from edgebench.store.records.workloads import Feed, PixelDifference, Route
@@ -86,7 +86,12 @@ class Pipeline:
 
 class PipelineAnalysis(WorkloadAnalysis):
     def stage_changes(
-        self, base: tuple[Run, Case], new: tuple[Run, Case], margin: float, comparisons: int
+        self,
+        base: tuple[Run, Case],
+        new: tuple[Run, Case],
+        margin: float,
+        comparisons: int,
+        design: Design,
     ) -> tuple[StageChange, ...]:
         """Compare the first input path that both sides have. The whole frame comes last."""
         before, after = summarize(*base), summarize(*new)
@@ -101,7 +106,7 @@ class PipelineAnalysis(WorkloadAnalysis):
                 stage,
                 stats.geometric_mean(ms).value,
                 stats.geometric_mean(new_ms[stage]).value,
-                verdicts.judge(ms, new_ms[stage], margin, comparisons * len(base_ms)),
+                verdicts.judge(ms, new_ms[stage], margin, comparisons * len(base_ms), design),
             )
             for stage, ms in base_ms.items()
             if stage in new_ms and stage != "inference"  # Inference has the case's own verdict.

@@ -34,13 +34,20 @@ class SoakPlanner(WorkloadPlanner):
         )
         if not 1 <= duration_s <= _LONGEST_DURATION_S:
             raise InputError("--duration is out of range.", "Give a duration from 1s to 720h.")
-        if request.launches or request.precision or request.passes is not None:
+        adds_rounds = request.precision or request.until_decided
+        if request.launches or adds_rounds or request.passes is not None:
             raise InputError(
                 "That run is a soak, which is one launch of a set length.",
-                "To repeat it, leave out --launches, --passes and --precision.",
+                "To repeat it, leave out --launches, --passes, --precision and --until-decided.",
             )
-        unset = dict.fromkeys(("passes", "warmup", "precision", "budget_s"))
-        return {**unset, "launches": 1, "timer": "auto", "duration_s": duration_s}
+        unset = dict.fromkeys(("passes", "warmup", "precision", "budget_s", "margin", "layer"))
+        return {
+            **unset,
+            "until_decided": False,
+            "launches": 1,
+            "timer": "auto",
+            "duration_s": duration_s,
+        }
 
     def check_cases(self, runnable: Sequence[Case]) -> None:
         if len(runnable) > 1:

@@ -1,0 +1,98 @@
+"""Estimate how far a board's speed shifts from run to run. More launches do not reduce that."""
+
+import itertools
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from edgebench.analysis import pairing, ratios
+from edgebench.analysis.verdicts import CASE_LEVEL
+from edgebench.store.records.run import Case, Run
+from edgebench.store.records.warning_codes import TIMES_IN_DOUBT
+
+DEFAULT_SPREAD = 0.02
+FEWEST_RUNS = 3
+_SMALLEST_SPREAD = 0.005
+# A step between two runs is a change, and no offset, if it is this large, and unusual too.
+_LARGE_STEP, _UNUSUAL_FACTOR = 0.1, 5
+_FACTS = {"cuda", "cudnn", "l4t", "opencv", "clocks_locked", "governors", "cores"}
+
+
+@dataclass(frozen=True)
+class RunOffset:
+    spread: float  # This is the standard deviation of one run's shift, in logs.
+    origin: Literal["default", "history", "given"]
+    runs: int = 0  # It was estimated from this many runs.
+
+
+DEFAULT_OFFSET = RunOffset(DEFAULT_SPREAD, "default")
+
+
+def estimate(sides: Sequence[tuple[Run, Case]], earlier: Sequence[Run]) -> RunOffset:
+    """Estimate the offset from the runs before the later side that repeat either side's case."""
+    if any(case.imported for _, case in sides) or len({r.manifest.board for r, _ in sides}) > 1:
+        return DEFAULT_OFFSET
+    last = max((run.manifest for run, _ in sides), key=lambda each: each.started_at)
+    runs = {run.manifest.id: run for run in (*earlier, *(run for run, _ in sides))}
+    before = sorted(
+        (run for run in runs.values() if run.manifest.started_at < last.started_at),
+        key=lambda run: run.manifest.started_at,
+    )
+    series = []
+    for identity in dict.fromkeys(_identity(*side) for side in sides):
+        repeats = [_repeat(run, sides, identity) for run in before]
+        if len(cases := [case for case in repeats if case]) > 1:
+            series.append(ratios.summaries(list(map(ratios.launch_times, cases)))[1])
+    return of_series(series)
+
+
+def _repeat(run: Run, sides: Sequence[tuple[Run, Case]], identity: str) -> Case | None:
+    """Return the run's case with this identity, unless it met a fault that the sides did not."""
+    networks = {(case.model_id, case.size) for _, case in sides}
+    unusual = TIMES_IN_DOUBT - {each.code for _, case in sides for each in case.warnings}
+    for case in run.cases:
+        if (case.model_id, case.size) in networks and _identity(run, case) == identity:
+            in_doubt = any(each.code in unusual for each in case.warnings)
+            if case.status == "ok" and len(case.launch_medians_ms) > 1 and not in_doubt:
+                return case
+    return None
+
+
+def _identity(run: Run, case: Case) -> str:
+    """Return a key that is equal where the same program did the same work on the same system."""
+    manifest, build = run.manifest, case.build
+    system = manifest.board, manifest.workload, manifest.environment.model_dump(include=_FACTS)
+    program = build and (build.source_sha256, build.compiler, build.cudnn_loaded)
+    variables = sorted(pairing.variables_with_power_mode(case).items())
+    return repr((system, program, case.model_id, case.size, case.weights, variables))
+
+
+def of_series(series: Sequence[Sequence[Sequence[float]]]) -> RunOffset:
+    """Estimate the offset. A series has the runs of one case in order, each as its launches' logs.
+
+    The steps from one run to the next are used, so that one lasting change counts only once.
+    """
+    steps = [
+        (
+            abs(statistics.fmean(b) - statistics.fmean(a)),
+            sum(statistics.variance(run) / len(run) for run in (a, b)) / 2,
+        )
+        for runs in series
+        for a, b in itertools.pairwise(runs)
+    ]
+    usual = statistics.median_low([size for size, _ in steps] or [0])
+    steps = [step for step in steps if step[0] <= max(_LARGE_STEP, _UNUSUAL_FACTOR * usual)]
+    if len(steps) < FEWEST_RUNS - 1:
+        return DEFAULT_OFFSET
+    from scipy import special
+
+    variance = statistics.fmean(size**2 / 2 for size, _ in steps)
+    of_launches = statistics.fmean(noise for _, noise in steps)
+    freedom = 2 * len(steps) ** 2 / (3 * len(steps) - 1)  # Neighbouring steps share a run.
+    # A few runs may agree by chance. That raises a small estimate, at most to the default.
+    factor = special.stdtrit(freedom, 1 - CASE_LEVEL / 2) / special.ndtri(1 - CASE_LEVEL / 2)
+    raised = min(variance * factor**2 - of_launches, DEFAULT_SPREAD**2)
+    spread = math.sqrt(max(variance - of_launches, raised, _SMALLEST_SPREAD**2))
+    return RunOffset(spread, "history", sum(map(len, series)))
