@@ -7,11 +7,12 @@ from typing import Any
 import pandas
 
 from edgebench.api.conversions import Figures, TableName, as_frame
-from edgebench.report import plots
+from edgebench.report import plots, repeat_command
 from edgebench.report.render.text import strip_control_chars
 from edgebench.report.sections import run_json
 from edgebench.report.sections.run import show
 from edgebench.report.tables import runs as tables
+from edgebench.store import selection
 from edgebench.store.folder import RunFolder
 from edgebench.store.records import run as records
 
@@ -57,6 +58,11 @@ class Run:
     def figures(self) -> Figures:
         """Draw the run's plots. Each call draws them again."""
         return Figures(plots.of_run(self._record, self._folder))
+
+    def plan(self) -> str:
+        """Return what `edgebench show --plan` prints."""
+        selected = selection.split(self.id + self._selector)[1]
+        return repeat_command.plan_file(self._record, bool(selected.keys() - {"setup"})) + "\n"
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `edgebench show --json` prints."""

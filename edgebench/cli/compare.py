@@ -31,7 +31,7 @@ from edgebench.errors import InputError
     is_flag=True,
     help="Exit with 1 if a case's interval allows a slowdown of more than the margin.",
 )
-@click.option("--markdown", is_flag=True, help="Print Markdown, to paste into a bug report.")
+@click.option("--markdown", is_flag=True, help="Print a whole bug report in Markdown.")
 @click.option(
     "--html",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -54,7 +54,7 @@ def compare(
     from edgebench.report import atomic_write, resolve_comparison
     from edgebench.report.render.markdown import as_markdown
     from edgebench.report.render.terminal import as_text
-    from edgebench.report.sections import comparison, comparison_json
+    from edgebench.report.sections import bug_report, comparison, comparison_json
 
     if markdown and as_json:
         raise InputError("--json and --markdown conflict.", "Give one of them, not both.")
@@ -66,9 +66,12 @@ def compare(
         context.terminal.note(f"Wrote {html}")
     if as_json:
         context.terminal.json(comparison_json.as_json(result, find(result)))
+    elif markdown:
+        jobs = resolve_comparison.jobs_of(context.store, base, new)
+        report = bug_report.sections(resolve_comparison.with_stable_names(result), jobs)
+        context.terminal.lines(as_markdown(report))
     else:
-        render = as_markdown if markdown else as_text
-        context.terminal.lines(render(comparison.sections(result, find(result))))
+        context.terminal.lines(as_text(comparison.sections(result, find(result))))
     if (fail_on_regression and result.regressed) or (
         fail_on_inconclusive and result.may_have_regressed
     ):

@@ -4,6 +4,7 @@ import click
 
 from edgebench.cli.context import Context, command
 from edgebench.cli.help import RUN_HELP
+from edgebench.errors import InputError
 from edgebench.notation import parse_list
 
 
@@ -51,8 +52,12 @@ def list_runs(
     metavar="N",
     help="Show the N slowest layers of every case. [default: 5 layers, of the fastest case only]",
 )
-def show(context: Context, reference: str, layers: int | None, as_json: bool) -> None:
+@click.option("--plan", is_flag=True, help="Print the run as a plan file, for `sweep --plan`.")
+def show(context: Context, reference: str, layers: int | None, plan: bool, as_json: bool) -> None:
     """Show a run's cases, fastest first, and the slowest layers."""
+    if plan:
+        _show_plan(context, reference, as_json)
+        return
     from edgebench.report.sections import run_json
     from edgebench.report.sections.run import show as as_text
     from edgebench.store.references import resolve
@@ -64,6 +69,27 @@ def show(context: Context, reference: str, layers: int | None, as_json: bool) ->
         return
     for run in runs:
         context.terminal.block(as_text(run) if layers is None else as_text(run, layers, True))
+
+
+def _show_plan(context: Context, reference: str, as_json: bool) -> None:
+    from edgebench.report import plan_text, repeat_command
+    from edgebench.store import references, selection
+
+    (_, run), *others = references.resolve(context.store, reference)
+    name, selected = selection.split(reference)
+    if others:
+        raise InputError(
+            f"{name} has a run on each of {len(others) + 1} boards, and their plans may differ.",
+            f"Name one: edgebench show {run.manifest.id} --plan",
+        )
+    keys, needs = repeat_command.plan(run)
+    payload = {
+        "workload": run.manifest.workload,
+        "plan": plan_text.simplified(keys),
+        "needs": needs,
+    }
+    text = repeat_command.plan_file(run, is_part=bool(selected.keys() - {"setup"}))
+    context.terminal.result(as_json, payload, text.split("\n"), "")
 
 
 @command(epilog=RUN_HELP, examples=["logs latest --failed", "logs jp43:CUDNN=1"])

@@ -1,11 +1,12 @@
-"""This module writes the command lines that repeat a published run."""
+"""This module writes the command lines and the plan that repeat a run."""
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any
 
 from edgebench.notation import join_commas
-from edgebench.report import privacy
+from edgebench.report import plan_text, privacy
 from edgebench.report.sections.workload import WorkloadSections
 from edgebench.store.records.run import DARKNET_ENGINE, UNNAMED_BOARD, ModelRef, Recipe, Run
 
@@ -18,29 +19,104 @@ def public_reference(run_id: str, board_names: Mapping[str, str]) -> str:
     return run_id if privacy.public(run_id, board_names) == run_id else run_id[:_ID_DATE_LENGTH]
 
 
-def spelled_out(run: Run, stored: Run) -> tuple[str, list[str]]:
+def spelled_out(
+    run: Run, stored: Run, variables: dict[str, str] | None = None
+) -> tuple[str, list[str]]:
     """Return the full command line of a redacted run, and the things that it needs.
 
     A value that redaction has changed would measure something else. So the command takes it from
-    a shell variable, and the shell stops if that is not set.
+    a shell variable, and the shell stops if that is not set. Commands that are printed together
+    share `variables`, which has the variable of each such value.
     """
-    as_given = {word for option in _options(stored) for word in option}
-    lines: list[str] = []
-    hidden: list[str] = []
-    for option in _options(run):
+    variables = {} if variables is None else variables
+    needs = list(_needs(run))
+
+    def hide(shown: str, value: str) -> str:
+        name = variables.setdefault(value, f"HIDDEN_{len(variables) + 1}")
+        needs.append(f"the shell variable {name}, set to the value that is hidden in {shown}")
+        return f"${{{name}:?}}"
+
+    recipe = run.recipe_if_swept
+    write = _with_plan_file if recipe and (recipe.setups or recipe.exclude) else _command_line
+    return write(run, stored, hide), list(dict.fromkeys(needs))
+
+
+def _command_line(run: Run, stored: Run, hide: Callable[[str, str], str]) -> str:
+    lines = []
+    for option, as_given in zip(_options(run), _options(stored), strict=False):
         words = []
-        for word in option:
-            if word in as_given:
-                words.append(shlex.quote(word))
-                continue
+        for word, given in zip(option, as_given, strict=True):
             name = re.match(r"[\w.]+=", word) if option[0] in ("--env", "--flag", "--set") else None
-            prefix, variable = name[0] if name else "", f"HIDDEN_{len(hidden) + 1}"
-            words.append(f'{prefix}"${{{variable}:?}}"')
-            hidden.append(
-                f"the shell variable {variable}, set to the value that is hidden in {word}"
-            )
+            prefix = name[0] if name else ""
+            words.append(shlex.quote(word) if word == given else f'{prefix}"{hide(word, given)}"')
         lines.append(" ".join(words))
-    return " \\\n  ".join(lines), [*_needs(run), *hidden]
+    return " \\\n  ".join(lines)
+
+
+def _with_plan_file(run: Run, stored: Run, hide: Callable[[str, str], str]) -> str:
+    """Return a command that writes the plan to a file, and then runs it."""
+
+    def marked(shown: Any, given: Any, key: str) -> Any:
+        if isinstance(shown, dict):
+            pairs = zip(shown.items(), given.values(), strict=False)
+            return {name: marked(value, other, name) for (name, value), other in pairs}
+        if isinstance(shown, list):
+            return [marked(*pair, key) for pair in zip(shown, given, strict=False)]
+        return shown if shown == given else f"<<{hide(f'{key} = {shown}', given)}>>"
+
+    text = plan_text.as_toml(plan_text.joined(marked(_plan_parts(run), _plan_parts(stored), "")))
+    # The shell reads this text, so all but the variables is escaped.
+    parts = re.split(r"<<(\$\{HIDDEN_\d+:\?\})>>", text)
+    parts[::2] = [re.sub(r"[\\$`]", r"\\\g<0>", part) for part in parts[::2]]
+    file = f"plan-{run.manifest.id[:_ID_DATE_LENGTH]}.toml"
+    return "\n".join(
+        [
+            f"cat > {shlex.quote(file)} <<PLAN &&",
+            "".join(parts),
+            "PLAN",
+            shlex.join(["edgebench", run.manifest.workload, "--plan", file]),
+        ]
+    )
+
+
+def plan(run: Run) -> tuple[plan_text.Keys, list[str]]:
+    """Return the plan that gives a run's cases, and what it needs but cannot contain."""
+    keys = plan_text.joined(_plan_parts(run))
+    return keys, list(_needs(run))
+
+
+def setups(run: Run) -> dict[str, plan_text.Keys]:
+    """Return the keys that set each setup of `run`'s cases apart from the run's other setups."""
+    every = plan_text.joined(_plan_parts(run, run.recipe.setups))["setup"]
+    return {name: keys for name, keys in every.items() if any(c.setup == name for c in run.cases)}
+
+
+def plan_file(run: Run, is_part: bool = False) -> str:
+    """Return the text of `show --plan`. `is_part` says that not just setups were selected."""
+    keys, needs = plan(run)
+    notes = [f"It needs {need}." for need in needs]
+    if is_part:
+        notes.insert(0, "It also gives cases that were not selected. To drop them, add `exclude`.")
+    return plan_text.as_file(run.manifest.workload, keys, notes)
+
+
+def _plan_parts(run: Run, names: Collection[str | None] = ()) -> plan_text.Keys:
+    """Return all the keys of these setups, which by default are those of `run`'s cases."""
+
+    def keys(recipe: Recipe) -> plan_text.Keys:
+        (_, _, *board), *options = _sweep_options(run, recipe)
+        return plan_text.keys_of([board, *options])
+
+    recipe, names = run.recipe, names or {case.setup for case in run.cases}
+    setups = {name: keys(own) for name, own in recipe.setups.items() if name in names}
+    exclusions = [
+        {**each, "setup": [name for name in each["setup"] if name in names]}
+        if "setup" in each
+        else each
+        for each in recipe.exclude
+    ]
+    exclude = plan_text.exclude_of(each for each in exclusions if all(each.values()))
+    return {"setup": setups, "exclude": exclude, "top": {} if setups else keys(recipe)}
 
 
 def _options(run: Run) -> Iterator[_Option]:
@@ -59,7 +135,9 @@ def _needs(run: Run) -> Iterator[str]:
     for model in recipe.models:
         if not (model.name_in_source and model.source):
             yield f"{_cfg(model)}, which the stored run has as inputs/{model.file}"
-    yield from (f"the patch {patch.name}" for patch in (*recipe.base_patches, *recipe.patches))
+    recipes = recipe.setups.values() or [recipe]
+    patches = [patch for each in recipes for patch in (*each.base_patches, *each.patches)]
+    yield from dict.fromkeys(f"the patch {patch.name}" for patch in patches)
     if image := recipe.image:
         yield f"the image {image.name}" + (" and its class names" if image.class_names else "")
     if flags := " ".join(f"{name}={value}" for name, value in recipe.base_flags.items()):

@@ -10,6 +10,7 @@ from edgebench.analysis.verdicts import DEFAULT_MARGIN
 from edgebench.errors import InputError
 from edgebench.report.sections.comparison import reasons as unpaired_reasons
 from edgebench.store import references, selection
+from edgebench.store.records.job import Job
 from edgebench.store.records.run import Run
 from edgebench.store.store import LATEST, Store
 
@@ -34,6 +35,12 @@ def compare(store: Store, base: str, new: str, margin_percent: str | float) -> C
     if not result.cases and not a_case_broke:
         raise nothing_to_compare(unpaired_reasons(result))
     return result
+
+
+def jobs_of(store: Store, *names: str) -> dict[str, Job]:
+    """Return the job of each swept run that has one of these names, by the run's id."""
+    runs = [each for name in names for each in references.resolve(store, name)]
+    return {run.manifest.id: folder.planned_job() for folder, run in runs if run.recipe_if_swept}
 
 
 def refuse_if_superseded(store: Store, new: str, result: Comparison) -> None:

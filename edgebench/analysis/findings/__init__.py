@@ -1,5 +1,7 @@
 """Findings explain a comparison beyond its ratios. Each states its evidence, and no more."""
 
+from dataclasses import replace
+
 from edgebench.analysis.comparison import Comparison
 from edgebench.analysis.findings import (
     confounders,
@@ -29,5 +31,5 @@ def find(comparison: Comparison) -> list[Finding]:
             *per_case(cases, output_check.unchecked),
         ]
         prefix = f"On {runs.board}: " if len(comparison.runs) > 1 else ""
-        findings += [Finding(each.code, prefix + each.message) for each in of_board]
+        findings += [replace(each, message=prefix + each.message) for each in of_board]
     return findings

@@ -146,7 +146,7 @@ def _confounders(case: CaseComparison) -> Iterator[Finding]:
             )
         for warning in each.warnings:
             if warning.code in TIMES_IN_DOUBT:
-                yield repeat_warning(warning.code, f"The times of {side} may be wrong")
+                yield repeat_warning(warning.code, f"The times of {side} may be wrong", run)
     lock = _state("clocks_locked")
     lock_known = lock(case.runs.base, case.base) and lock(case.runs.new, case.new)
     if (case.base.imported or case.new.imported) and case.changed and not lock_known:

@@ -1,20 +1,27 @@
 """Define a finding, and add the names of its cases to its message."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from edgebench.analysis.advice import Gain
 from edgebench.analysis.comparison import CaseComparison
+from edgebench.analysis.findings import remedies
+from edgebench.store.records.run import Run
 
 
 @dataclass(frozen=True)
 class Finding:
     code: str
     message: str
+    # If several cases have a finding, the first of them supplies these.
+    command: str | None = field(default=None, compare=False)  # The user can paste this remedy.
+    gain: Gain | None = field(default=None, compare=False)
 
 
-def repeat_warning(code: str, meaning: str) -> Finding:
+def repeat_warning(code: str, meaning: str, run: Run) -> Finding:
     """Return a finding that points the reader to a warning of one side."""
-    return Finding(code, f"{meaning}: it has the warning {code}. `edgebench show` has the details.")
+    message = f"{meaning}: it has the warning {code}. `edgebench show` has the details."
+    return Finding(code, message, f"edgebench show {run.manifest.id}")
 
 
 def case_note(some: Sequence[CaseComparison], every: Sequence[CaseComparison]) -> str:
@@ -35,4 +42,5 @@ def per_case(
             for finding in finder(case):
                 cases_by_finding.setdefault(finding, []).append(case)
     for finding, some in cases_by_finding.items():
-        yield Finding(finding.code, finding.message + case_note(some, cases))
+        command = finding.command or remedies.command(finding.code, some[0])
+        yield replace(finding, message=finding.message + case_note(some, cases), command=command)

@@ -1,13 +1,11 @@
 """Name the flag that a change depends on, or the sweep that would show it."""
 
 import math
-import shlex
 from collections.abc import Iterator, Sequence
 
-from edgebench.analysis import pairing
+from edgebench.analysis import advice, pairing
 from edgebench.analysis.comparison import CaseComparison
 from edgebench.analysis.findings.finding import Finding
-from edgebench.notation import join_commas
 
 # The most likely causes come first.
 _SUSPECTS = {
@@ -85,10 +83,15 @@ def _suspect(
     also = ""
     if along:
         also = f" These cases also differ in {', '.join(along)}, which could be the cause instead."
+    remedy: tuple[str, advice.Gain | None] | tuple[()] = ()
+    if verdict == "slower":
+        worst, control = max(changed, key=_log_change), _value(others[0], name) or "0"
+        remedy = advice.try_flag(worst.runs.new, worst.new, name, control)
     return Finding(
         "flag-suspect",
         f"The cases with {name}={value} got {verdict} ({_ratio_range(changed)}), while those with "
         f"{controls} {outcome} ({_ratio_range(others)}). So {what} is the suspect.{also}",
+        *remedy,
     )
 
 
@@ -98,28 +101,21 @@ def _no_control(
     name = next((n for n in _SUSPECTS if all(_value(each, n) == "1" for each in changed)), None)
     if name is None or any(_value(case, name) == "0" for case in cases):
         return
+    command = _control_command(changed, name)
     yield Finding(
         "no-control",
         f"Every slower case has {name}=1. No case has {name}=0, so it is unknown whether "
         f"{_SUSPECTS[name]} is the cause. To find out, run this on the old and on the new system, "
-        f"then compare the two runs: {_control_command(changed, name)}",
+        f"then compare the two runs: {command}",
+        command,
     )
 
 
 def _control_command(changed: Sequence[CaseComparison], name: str) -> str:
     """Return a command that measures the same networks with the flag off and on."""
-    runs = changed[0].runs
-    axes: dict[str, tuple[str, ...]] = {}
-    if swept := next((run for run in (runs.new, runs.base) if run.recipe_if_swept), None):
-        words = ["--like", swept.manifest.id]
-        axes = swept.recipe.flags  # One --flag would replace them all.
-    else:
-        words = ["--board", "NAME"]
-        for model in dict.fromkeys(each.new.model or each.base.model for each in changed):
-            words += ["--model", f"{model.removesuffix('.cfg')}.cfg" if model else "CFG"]
-        sizes = filter(None, (each.new.size or each.base.size for each in changed))
-        if listed := ",".join(dict.fromkeys(sizes)):
-            words += ["--size", listed]
-    for flag, values in (axes | {name: ("0", "1")}).items():
-        words += ["--flag", f"{flag}={join_commas(values)}"]
-    return shlex.join(["edgebench", "sweep", *words])
+    base, new = changed[0].runs.base, changed[0].runs.new
+    # Of two imports, use the one whose logs name the model.
+    names_model = any(each.new.model for each in changed) or not changed[0].base.model
+    use_new = new.recipe_if_swept or (names_model and not base.recipe_if_swept)
+    cases = [each.new if use_new else each.base for each in changed]
+    return advice.sweep(new if use_new else base, cases, flags={name: ("0", "1")})

@@ -7,6 +7,7 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
+from edgebench.analysis import advice
 from edgebench.analysis.comparison import CaseComparison
 from edgebench.analysis.findings.finding import Finding, case_note
 from edgebench.store.records.run import Case, Run
@@ -24,7 +25,14 @@ def find(cases: Sequence[CaseComparison]) -> Iterator[Finding]:
             base, new = sides[hits[0]]
             message = known["message"].format_map(new if _matches(known, new) else base)
             message += case_note([cases[n] for n in hits], cases)
-            yield Finding(known["code"], f"{message} See {' and '.join(known['sources'])}")
+            message += f" See {' and '.join(known['sources'])}"
+            first, flag = cases[hits[0]], known.get("try_flag")
+            run, case = (
+                (first.runs.new, first.new) if fits[hits[0]][1] else (first.runs.base, first.base)
+            )
+            yield Finding(
+                known["code"], message, *(advice.try_flag(run, case, *flag) if flag else ())
+            )
 
 
 def of_one_log(facts: Facts, is_cmake: bool) -> Iterator[str]:

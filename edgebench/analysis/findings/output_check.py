@@ -18,10 +18,10 @@ def wrong(case: CaseComparison) -> Iterator[Finding]:
         elif output_check.is_wrong(case.base) and not output_check.is_wrong(case.new):
             meaning = "BASE's output was wrong. NEW's run has no other case to confirm its output."
         yield Finding("output-differs", f"NEW's output differs from BASE's {how}. {meaning}")
-    for side, each in case.sides.items():
+    for (side, each), run in zip(case.sides.items(), (case.runs.base, case.runs.new), strict=True):
         for code in (warning.code for warning in each.warnings if warning.code in WRONG_OUTPUT):
             if code != WarningCode.OUTPUT_DIFFERS or not case.output.differs:
-                yield repeat_warning(code, f"The output of {side} is wrong")
+                yield repeat_warning(code, f"The output of {side} is wrong", run)
 
 
 def unchecked(case: CaseComparison) -> Iterator[Finding]:

@@ -73,9 +73,12 @@ class Note:
     text: str
     code: str = ""
     subjects: Sequence[str] = ()  # the cases that it applies to
+    command: str = ""
 
     def split_command(self) -> tuple[str, str]:
         """Return the prose and the command at its end, if any. A command is never wrapped."""
+        if self.command:
+            return self.text.replace(self.command, "").rstrip() + " ", self.command
         match = re.search(r"(?<=: )edgebench .*$", self.text)
         return (self.text[: match.start()], match[0]) if match else (self.text, "")
 
@@ -102,9 +105,9 @@ class Section:
     notes: Sequence[Note] = ()
     footnotes: Sequence[str] = ()
     sections: Sequence["Section"] = ()
+    verbatim: str = ""  # a command or a log, which only a page and Markdown show
     # Only a page shows these.
     plots: Sequence[InlinePlot] = ()
-    verbatim: str = ""  # a command or a log
     downloads: Sequence[tuple[str, str]] = ()  # the name and the address of each file
     folded: bool = False
     is_warning: bool = False

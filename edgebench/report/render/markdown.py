@@ -18,9 +18,16 @@ def as_markdown(sections: Sequence[Section]) -> Iterator[str]:
             yield f"{heading} {_escape(section.title)}"
         facts = [_item(f"{name}: {value}") for name, value in section.facts]
         lead = [_item(section.lead)] if section.lead else []
-        for lines in ([*facts, *lead], _table(section.table), list(_notes(section))):
+        fence = _backticks(section.verbatim, 3)
+        code = [fence, *section.verbatim.split("\n"), fence] if section.verbatim else []
+        for lines in ([*facts, *lead], _table(section.table), code, list(_notes(section))):
             if lines:
                 yield from ("", *lines)
+
+
+def _backticks(code: str, fewest: int) -> str:
+    """Return a row of backticks that is longer than any in the code, so that none ends it."""
+    return "`" * max([fewest, *(len(row) + 1 for row in re.findall("`+", code))])
 
 
 def _table(table: Table) -> list[str]:
@@ -39,7 +46,8 @@ def _notes(section: Section) -> Iterator[str]:
     for note in section.notes:
         prose, command = note.split_command()
         line = _item(f"{note.code}: {prose}" if note.code else prose)
-        yield f"{line}`{command.replace('`', '')}`" if command else line
+        quote = _backticks(command, 1)
+        yield f"{line}{quote}{command}{quote}" if command else line
         if note.subjects:
             yield "  " + _item(f"Applies to: {'; '.join(note.subjects)}")
     yield from map(_item, section.footnotes)

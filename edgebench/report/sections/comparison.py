@@ -10,7 +10,13 @@ from edgebench.analysis.comparison import (
     environment_changes,
 )
 from edgebench.analysis.findings import Finding
-from edgebench.report.labels import format_interval, format_ratio, layer_detail, layer_kind
+from edgebench.report.labels import (
+    format_interval,
+    format_ratio,
+    format_shape,
+    layer_detail,
+    layer_kind,
+)
 from edgebench.report.render.document import Cell, Note, Row, Section, Table
 from edgebench.report.render.text import BLANK, format_number
 from edgebench.report.sections import output_check
@@ -23,7 +29,9 @@ _FACT_NAMES = {"jetpack": "JetPack", "l4t": "L4T", "cuda": "CUDA", "cudnn": "cuD
 _FACT_VALUES = {"None": "none", "True": "yes", "False": "no"}
 
 
-def sections(comparison: Comparison, findings: Sequence[Finding]) -> list[Section]:
+def sections(
+    comparison: Comparison, findings: Sequence[Finding], with_shapes: bool = False
+) -> list[Section]:
     sides = [
         Row([side, run.manifest.id, run.manifest.label or BLANK, run.manifest.board])
         for runs in comparison.runs
@@ -33,14 +41,22 @@ def sections(comparison: Comparison, findings: Sequence[Finding]) -> list[Sectio
         Section(headline(comparison), Table(["", "run", "label", "board"], "<<<<", sides)),
         environment_section(comparison),
         cases_section(comparison),
-        *changed_layers(comparison),
+        *changed_layers(comparison, with_shapes),
         *details(comparison),
         findings_section(findings),
     ]
 
 
 def findings_section(findings: Sequence[Finding]) -> Section:
-    return Section("Findings", notes=[Note(each.message, each.code) for each in findings])
+    notes = [
+        Note(
+            f"{each.message} {each.gain.sentence}" if each.gain else each.message,
+            each.code,
+            command=each.command or "",
+        )
+        for each in findings
+    ]
+    return Section("Findings", notes=notes)
 
 
 def environment_section(comparison: Comparison) -> Section:
@@ -108,7 +124,7 @@ def reasons(comparison: Comparison) -> list[str]:
     return sentences
 
 
-def changed_layers(comparison: Comparison) -> list[Section]:
+def changed_layers(comparison: Comparison, with_shapes: bool = False) -> list[Section]:
     """Return the layers that are clearly slower or faster, for the cases that changed most."""
     tables = []
     for case in sorted(comparison.cases, key=lambda each: -abs(math.log(each.change.ratio))):
@@ -117,7 +133,7 @@ def changed_layers(comparison: Comparison) -> list[Section]:
         count = f"{len(shown)} of {len(changed)}" if len(changed) > len(shown) else len(shown)
         if shown:
             title = f"Layers that moved in {_case_name(comparison, case)} ({count})"
-            tables.append(Section(title, _layer_table(case, shown)))
+            tables.append(Section(title, _layer_table(case, shown, with_shapes)))
     return tables[:_MAX_CASES_WITH_LAYERS]
 
 
@@ -127,13 +143,19 @@ def every_layer(comparison: Comparison, case: CaseComparison) -> Section:
     return Section(title, _layer_table(case, case.layers))
 
 
-def _layer_table(case: CaseComparison, layers: Sequence[LayerChange]) -> Table:
+def _layer_table(
+    case: CaseComparison, layers: Sequence[LayerChange], with_shapes: bool = False
+) -> Table:
     rows = []
     for layer in layers:
         share = case.share(layer)
         cells: list[Cell | str] = [
             str(layer.row.index),
             layer_kind(layer.row),
+            *(
+                format_shape(s if with_shapes else None)
+                for s in (layer.row.input, layer.row.output)
+            ),
             format_number(layer.base_ms),
             format_number(layer.new_ms),
             ("+" if layer.delta_ms >= 0 else "-") + format_number(abs(layer.delta_ms)),
@@ -142,8 +164,19 @@ def _layer_table(case: CaseComparison, layers: Sequence[LayerChange]) -> Table:
             Cell(layer.verdict, tone=layer.verdict),
         ]
         rows.append(Row(cells, layer_detail(layer.row)))
-    header = ["layer", "type", "BASE ms", "NEW ms", "change ms", "ratio", "share", "verdict"]
-    return Table(header, "><>>>>><", rows)
+    header = [
+        "layer",
+        "type",
+        "input",
+        "output",
+        "BASE ms",
+        "NEW ms",
+        "change ms",
+        "ratio",
+        "share",
+        "verdict",
+    ]
+    return Table(header, "><<<>>>>><", rows)
 
 
 def _case_name(comparison: Comparison, case: CaseComparison) -> str:

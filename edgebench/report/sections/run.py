@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from edgebench.analysis.conditions import telemetry_cost
 from edgebench.analysis.summary import ranked
+from edgebench.report import plan_text, repeat_command
 from edgebench.report.labels import firmware, format_statuses
 from edgebench.report.render.document import Section
 from edgebench.report.render.terminal import as_text
@@ -146,6 +147,9 @@ def _recipe_facts(run: Run) -> Iterator[tuple[str, str]]:
         if name not in recipe.flags and any(is_set):
             base_flags.append(f"{name}={value}" + ("" if all(is_set) else " (where possible)"))
     yield "base flags", " ".join(base_flags)
+    if recipe.setups:
+        for name, keys in repeat_command.setups(run).items():
+            yield "setup", f"{name}: {plan_text.describe(keys) or 'the top level of the plan'}"
     yield "not stored", ", ".join(f"the value of {name}" for name in recipe.unstored_env)
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any, cast
 
 from edgebench.analysis.comparison import Comparison
-from edgebench.analysis.findings import find
-from edgebench.report import plots, privacy, repeat_command
+from edgebench.report import plots, privacy
 from edgebench.report.plots import captions, changes
+from edgebench.report.public_findings import public_findings
 from edgebench.report.render.document import Cell, Note, Row, Section, Table, fold_all
 from edgebench.report.render.html import as_html
 from edgebench.report.sections import comparison, comparison_json
@@ -17,7 +17,6 @@ from edgebench.report.sections.headline import headline, name_sides
 from edgebench.report.sections.run_json import format_json
 from edgebench.report.site import inline_svg, summaries
 from edgebench.report.site.contents import ROOT, SiteComparison
-from edgebench.store.records.run import Run
 
 _DATA_FILE = "comparison.json"
 _LAYER_PLOTS = ("layer-changes", "waterfall")
@@ -47,14 +46,6 @@ def files(pair: SiteComparison) -> dict[str, bytes]:
     return {"index.html": as_html(page, ROOT, pair.sides[1].parents, prefix), **other_files}
 
 
-def _public(message: str, board_names: Mapping[str, str], runs: Sequence[Run]) -> str:
-    """Redact a finding. A command in it must still name its run."""
-    for run_id in (run.manifest.id for run in runs):
-        reference = repeat_command.public_reference(run_id, board_names)
-        message = message.replace(f"--like {run_id}", f"--like {reference}")
-    return privacy.public(message, board_names, runs)
-
-
 def _page(
     stored: Comparison,
     redacted: Comparison,
@@ -62,9 +53,7 @@ def _page(
     run_pages: Sequence[str],
 ) -> tuple[Section, dict[str, bytes]]:
     """Return the page and the files that it links to. Without `run_pages`, it links to none."""
-    # The findings come from the stored runs, so that they match those in the terminal.
-    runs = privacy.runs_of(stored)
-    findings = [replace(f, message=_public(f.message, board_names, runs)) for f in find(stored)]
+    findings = public_findings(stored, board_names)
     drawn = inline_svg.draw(functools.partial(plots.of_comparison, redacted), bool(run_pages))
     data = format_json(comparison_json.as_json(redacted, findings)).encode()
     embedded = f"data:application/json;base64,{base64.b64encode(data).decode()}"

@@ -22,7 +22,7 @@ _COLUMNS = {
         **columns("number", "base_ms new_ms delta_ms ratio"),
         **columns("text", "verdict"),
     },
-    "findings": columns("text", "code message"),
+    "findings": {**columns("text", "code message command"), **columns("number", "gain_ratio")},
 }
 
 
@@ -31,7 +31,7 @@ def build(name: str, comparison: Comparison, findings: Sequence[Finding]) -> Tab
     rows = {
         "cases": _cases(comparison),
         "layers": _layers(comparison),
-        "findings": ((finding.code, finding.message) for finding in findings),
+        "findings": ((f.code, f.message, f.command, f.gain and f.gain.ratio) for f in findings),
     }
     return Table(_COLUMNS[name], list(rows[name]))
 
