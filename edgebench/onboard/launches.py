@@ -2,12 +2,21 @@
 
 import json
 import os
-import sys
 import tempfile
 from pathlib import Path
-from typing import IO, Callable, Dict, List, Optional
+from typing import IO, Dict, List, Optional
 
-from . import algorithms, board_state, commands, passes, probe_lines, secret_env, system, toolchain
+from . import (
+    algorithms,
+    board_state,
+    commands,
+    engine_launch,
+    passes,
+    probe_lines,
+    secret_env,
+    system,
+    toolchain,
+)
 from .commands import IMAGE, LETTER, WEIGHTS
 from .processes import CancelledError, Limits, Supervisor
 from .protocol import DARKNET, FRAMES, PROBE, Json
@@ -61,11 +70,16 @@ def launch(
     env = toolchain.environment()
     if board_state.isolated_cpus():
         env["EDGEBENCH_USABLE_CORES"] = str(len(os.sched_getaffinity(0)))
+    timeout_s = case["timeout_s"]
+    if case.get("engine"):
+        driver = engine_launch.driver(workspace, folder.root.name, case, cwd)
+        argv, timeout_s = [*driver.argv, *argv[1:]], timeout_s + driver.extra_time_s
+        env.update(driver.env)
     env.update({name: toolchain.with_home(text) for name, text in case["env"].items()})
     env.update(secret_env.values())
     soak_s = (kind == "launch" and case["duration_s"]) or 0
-    silence_s = case["timeout_s"] + (commands.window_s(soak_s) if soak_s else 0)
-    limits = Limits(silence_s, total_s=soak_s + case["timeout_s"] * (2 * expected + 3))
+    silence_s = timeout_s + (commands.window_s(soak_s) if soak_s else 0)
+    limits = Limits(silence_s, total_s=soak_s + timeout_s * (2 * expected + 3))
     before_s = system.cpu_s()
     with tempfile.TemporaryFile(dir=str(cwd)) as paths:
         paths.write((IMAGE + "\n").encode() * expected)  # darknet makes a pass for each line
@@ -77,14 +91,17 @@ def launch(
 
             try:
                 if kind == "launch" and case["frames"]:
-                    _time_opencv(run, out)
+                    stages = engine_launch.frame_stages(workspace, case, env)
+                    files = [paths, out, err]
+                    command = [*stages.argv, _FRAMES_SPEC]
+                    _note_opencv(supervisor.run(command, cwd, stages.env, files, limits), out)
                 outcome = run(argv)
             except CancelledError:
                 if not soak_is_usable(folder, step, case):
                     raise
                 return dict(cut_short, cpu_s=system.cpu_s() - before_s)
 
-    program = "darknet" if DARKNET in argv[0] else "probe"
+    program = "darknet" if argv[0] == "./" + DARKNET else "probe"
     is_waiting = "waiting" in outcome  # the kernel adds a child's CPU time only when it has ended
     cpu_s = outcome["cpu_s"] if is_waiting else system.cpu_s() - before_s
     outcome.update(program=program, counts=counts, ok=False, cpu_s=cpu_s)
@@ -102,9 +119,8 @@ def launch(
     return outcome
 
 
-def _time_opencv(run: Callable[[List[str]], Json], out: IO[bytes]) -> None:
-    """Time OpenCV's stages, if it works. -I would hide an OpenCV in the user's own folder."""
-    ended = run([sys.executable, sys.argv[0], "opencv_stages", _FRAMES_SPEC])
+def _note_opencv(ended: Json, out: IO[bytes]) -> None:
+    """Say so in the launch's output if the process that times OpenCV's stages failed."""
     if ended["exit_code"] != 0:
         how = ended["stopped"] or ended["signal"] or "status {}".format(ended["exit_code"])
         out.write(probe_lines.format_line("no_opencv it ended with", how).encode())
@@ -134,8 +150,8 @@ def _prepare_folder(workspace: Workspace, folder: JobFolder, case: Json) -> Path
         workspace.unpack(case["kit"], cwd)
         if case["frames"]:
             (cwd / _FRAMES_SPEC).write_bytes(json.dumps(case["frames"]).encode())
-        programs = workspace.builds / case["build"]
-        links: Dict[str, Path] = {name: programs / name for name in (DARKNET, PROBE, FRAMES)}
+        programs = (DARKNET, PROBE, FRAMES) if case["build"] else ()
+        links: Dict[str, Path] = {n: workspace.builds / case["build"] / n for n in programs}
         links.update({name: workspace.blobs / blob for name, blob in case["files"].items()})
         links[WEIGHTS] = workspace.blobs / case["weights"]  # last: it marks the folder as ready
         for name, target in links.items():

@@ -94,7 +94,8 @@ def _time_feed(cv2: Any, feed: Json, spec: Json) -> None:
     convert_ms, frames = _time_stage(
         lambda frame: _convert(cv2, frame, channels), frames, len(frames)
     )
-    Path(feed["id"] + ".prepared").write_bytes(frames[0].tobytes())  # frames.c compares with it
+    # frames.c compares its own first frame with these, and another engine's passes take them all.
+    Path(feed["id"] + ".prepared").write_bytes(b"".join(frame.tobytes() for frame in frames))
     for stage, ms in (("decode", decode_ms), ("resize", resize_ms), ("convert", convert_ms)):
         _report("stage", feed["id"], "opencv", stage, "{:.6f}".format(ms))
 

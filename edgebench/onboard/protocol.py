@@ -13,6 +13,11 @@ TURNS_VARIABLE = "EDGEBENCH_TURNS"
 # A message of the board ends with this if it names files that the work folder has lost.
 LOST = " was deleted or damaged"
 
+# The driver of another engine finds these in its working folder.
+ENGINE_SPEC = "engine.json"
+ENGINE_NETWORK = "network.json"
+ENGINE_CACHE = "engine-cache"  # TensorRT keeps its built engine in this folder
+
 # A build makes these programs. The make files have the same names as targets.
 DARKNET = "edgebench-darknet"  # darknet's own program
 PROBE = "edgebench-probe"  # times passes of the network

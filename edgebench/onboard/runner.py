@@ -21,6 +21,7 @@ from . import (
     builds,
     decision,
     disk,
+    engine_launch,
     launches,
     passes,
     probe_lines,
@@ -206,7 +207,7 @@ class Runner:
         case = self._job["cases"][name]
         if not self._can_run(name) or (step["kind"], name) in self._given_up:
             return {"ok": False, "not_run": True}
-        built = self._built[case["build"]]
+        built = self._built[case["build"]] if case["build"] else engine_launch.BUILT
         if not launches.can_time(step, case, built):
             return {"ok": False, "no_timer": True}
         context = self._workspace, self._folder, self._supervisor

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Dict, List, Optional
 
-from . import disk, step_logs
+from . import disk, engine_launch, step_logs
 from .protocol import DARKNET, FRAMES, LOST, PROBE, Json
 from .workspace import JobFolder, Workspace
 
@@ -77,6 +77,7 @@ class NeededFiles:
         if step["kind"] != "build":
             case = self._job["cases"][step["target"]]
             blobs += [case["kit"], case["weights"], *case["files"].values()]
+            blobs += engine_launch.blobs(case)
             if case["build"] in built:
                 folder = self._workspace.builds / case["build"]
                 timed = PROBE if built[case["build"]]["probe"] else DARKNET

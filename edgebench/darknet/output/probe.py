@@ -49,6 +49,10 @@ class ProbeOutput:
         self.opencv_version = self._last("opencv")
         self.opencv_error = next(iter(self._lines.get("no_opencv", [])), None)
 
+    def text(self, key: str) -> str | None:
+        """Return the rest of the last line with this key."""
+        return self._last(key)
+
     def threads(self, back_end: str) -> int | None:
         count = self._last(f"{back_end.lower()}_threads")
         return int(count) if count else None

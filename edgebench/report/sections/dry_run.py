@@ -37,7 +37,7 @@ def as_text(run: Run, job: Job, cached: Collection[str]) -> Iterator[str]:
         f"{format_count(run.recipe.launches, 'launch')} of each. Nothing has been run."
     )
     yield from terminal.as_text([Section(title, facts=facts(run))])
-    yield from ("", "Builds")
+    yield from ("", "Builds") if job.builds else ()
     for key, build in list(job.builds.items())[:_MAX_LISTED]:
         yield f"  {build.name}" + (" (cached on the board)" if key in cached else "")
         yield from (f"    {command}" for command in _build_commands(build))
@@ -73,11 +73,14 @@ def _case_commands(spec: CaseSpec, job: Job) -> list[str]:
             lines.append(f"sudo nvpmodel -m {setting.power_mode_id}")
         if setting.max_clocks:
             lines.append("# as root: jetson_clocks, or the performance governor")
-    probe = job.builds[spec.build].probe
+    probe = job.builds[spec.build].probe if spec.build else True
     for kind in ("launch", "layers") if spec.native_layers else ("launch",):
         argv, _ = commands.of(kind, spec.model_dump(), counts, probe, probe)
         if not spec.counts and DARKNET not in argv[0]:
             argv[3:5] = ["PASSES", "0" if spec.native_layers else "LAYER_PASSES"]
+        if spec.engine:
+            python = spec.engine.library.python or "python3"
+            argv[:1] = [python, "RUNNER.pyz", "engine_driver"]
         if spec.cpus:
             argv = ["taskset", "-c", system.format_cpus(list(spec.cpus)), *argv]
         env = "".join(f"{name}={shlex.quote(value)} " for name, value in spec.env.items())

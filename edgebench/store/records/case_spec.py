@@ -1,6 +1,7 @@
 """These records tell the board's runner how to run one case."""
 
 from edgebench.store.records.base import FileName, PassCounts, Record
+from edgebench.store.records.engines import EngineSpec
 from edgebench.store.records.nvidia import Kind, NvidiaSpec
 from edgebench.store.records.output_check import CheckSpec
 from edgebench.store.records.workloads import Feed, WorkloadData
@@ -16,9 +17,10 @@ class FramesSpec(Record):
 class CaseSpec(Record):
     id: FileName
     name: str
-    build: FileName
+    build: FileName | None  # Only darknet has a build, and only another engine has `engine`.
+    engine: EngineSpec | None = None
     kit: FileName  # This upload holds the cfg and the other files of the working folder.
-    weights: FileName
+    weights: FileName  # For ONNX Runtime, this is the converted model.
     env: dict[str, str]
     counts: PassCounts | None  # If None, a trial launch chooses the counts.
     warmup: int | None
@@ -47,4 +49,5 @@ class CaseSpec(Record):
 
     @property
     def blobs(self) -> tuple[str, ...]:
-        return self.kit, self.weights, *self.files.values()
+        wheels = self.engine.blobs if self.engine else ()
+        return self.kit, self.weights, *wheels, *self.files.values()

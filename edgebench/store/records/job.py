@@ -70,7 +70,12 @@ class Job(Record):
 
     def without_cached_builds(self) -> Self:
         builds = {key: b.model_copy(update={"rebuild": True}) for key, b in self.builds.items()}
-        return self.model_copy(update={"builds": builds})
+        cases = dict(self.cases)
+        for key, case in self.cases.items():
+            if case.engine:
+                engine = case.engine.model_copy(update={"rebuild": True})
+                cases[key] = case.model_copy(update={"engine": engine})
+        return self.model_copy(update={"builds": builds, "cases": cases})
 
     @property
     def extent(self) -> str:

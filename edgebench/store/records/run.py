@@ -30,8 +30,10 @@ from edgebench.store.records.conditions import (
     RequestedSettings,
     TelemetrySource,
 )
+from edgebench.store.records.engines import EngineFacts
 from edgebench.store.records.imported import Imported, TickPass
 from edgebench.store.records.layers import Layer, LayerInfo, LayerPass
+from edgebench.store.records.libraries import Library
 from edgebench.store.records.nvidia import KINDS, NvidiaRef
 from edgebench.store.records.output_check import ImageRef, OutputComparison, OutputDigest
 from edgebench.store.records.turns import Interleave, Turns
@@ -212,9 +214,11 @@ class Case(Record):
     warnings: tuple[RunWarning, ...] = ()
     weights: Weights | None = None
     build: Build | None = None
+    library: Library | None = None  # Another engine has these two in place of a build.
+    engine_facts: EngineFacts | None = None
     device: str | None = None
     latency_source: Literal["probe", "darknet"] | None = None
-    layer_timer: Literal["probe", "native", "host-ticks"] | None = None
+    layer_timer: Literal["probe", "native", "host-ticks", "engine"] | None = None
     counts: PassCounts | None = None
     confidence: float = 0.95  # The latency's t interval has this confidence level.
     until_decided: bool = False  # If true, its verdicts decided how many launches it got.
@@ -230,6 +234,11 @@ class Case(Record):
     @property
     def is_darknet(self) -> bool:
         return self.engine == DARKNET_ENGINE
+
+    @property
+    def fused_into(self) -> dict[int, int]:
+        """Map each layer that has no time of its own to the layer whose time includes it."""
+        return self.engine_facts.fused_into if self.engine_facts else {}
 
     @property
     def table(self) -> tuple[LayerInfo, ...]:

@@ -35,6 +35,7 @@ class WarningCode(StrEnum):
     ALGORITHMS_VARY = "algorithms-vary"
     ALGORITHMS_UNMEASURED = "algorithms-unmeasured"
     DEVICE_NOT_GPU = "device-not-gpu"
+    PARTLY_ON_CPU = "partly-on-cpu"
     SAME_PROGRAM = "same-program"
     PLACEMENT_DIFFERS = "placement-differs"
     # These are about the state of the board.

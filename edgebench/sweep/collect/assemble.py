@@ -20,7 +20,7 @@ from edgebench.store.records.outcome import Outcome
 from edgebench.store.records.run import Case, Launch
 from edgebench.store.records.turns import Turns
 from edgebench.store.records.warning_codes import WarningCode
-from edgebench.sweep.collect import algorithms, output_check, telemetry
+from edgebench.sweep.collect import algorithms, engines, output_check, telemetry
 from edgebench.sweep.collect.board_warnings import board_warnings
 from edgebench.sweep.collect.build_warnings import build_warnings, with_build_facts
 from edgebench.sweep.collect.timing_warnings import timing_warnings
@@ -38,6 +38,7 @@ _NO_PROBE = CaseError(
 _KEPT_WARNINGS = (
     WarningCode.HALF_INACTIVE,
     WarningCode.DEVICE_NOT_GPU,
+    WarningCode.PARTLY_ON_CPU,
     WarningCode.LAYER_TIMER_FAILED,
     WarningCode.OUTPUT_UNCHECKED,
 )
@@ -91,7 +92,7 @@ class _CaseState:
             self.last_launch = launch
         if not outcome.ok or outcome.counts is None:
             if step.kind != "layers":
-                return failures.of_launch(outcome, text)
+                return engines.failure(self.case, outcome, text)
             self.layer_timer_error = self.layer_timer_error or failures.of_launch(outcome, text)
             return None  # The latency came from another process, so it is still valid.
 
@@ -99,7 +100,7 @@ class _CaseState:
         self.counts = counts = self.collector.pass_counts(self.spec, launch, outcome.counts)
         if step.kind == "launch":
             if len(parsed.passes) != 1 + counts.warmup + counts.passes:
-                return failures.of_launch(outcome, text)
+                return engines.failure(self.case, outcome, text)
             self._add_launch(launch, counts)
         elif step.kind == "layers":
             timed = self._layer_passes(parsed.passes[1 + counts.warmup :])
@@ -185,6 +186,7 @@ def assemble(
             update={key: value for key, value in case.build if value is not None}
         )
     has_layers = any(launch.layer_passes for launch in state.launches)
+    timer = "engine" if spec.engine else "native" if spec.native_layers else "probe"
     status = "ok" if state.launches else "skipped"
     if error:
         status = "skipped" if error.code in ("needs-reboot", "impossible-cpus") else "failed"
@@ -193,21 +195,25 @@ def assemble(
             "status": status,
             "error": error or (None if state.launches else NOT_RUN),
             "build": build,
+            "engine_facts": engines.facts(case, state.outputs) if spec.engine else None,
             "device": case.device or next((o.device for o in state.outputs if o.device), None),
             "latency_source": state.program,
-            "layer_timer": ("native" if spec.native_layers else "probe") if has_layers else None,
+            "layer_timer": timer if has_layers else None,
             "counts": state.counts,
             "launches": tuple(state.launches),
             "warnings": (),
         }
     )
     case = collector.finish_case(case, spec, state.last_launch)
-    if case.status != "ok" or not state.build:
+    if case.status != "ok":
         return case
-    identical_build = _identical_build(spec.build, state.build, job, results)
+    of_engine = engines.warnings(case, state.outputs)
+    if spec.build and state.build:
+        identical_build = _identical_build(spec.build, state.build, job, results)
+        of_engine = build_warnings(case, state.build, state.outputs, identical_build)
     warnings = (
         *case.warnings,
-        *build_warnings(case, state.build, state.outputs, identical_build),
+        *of_engine,
         *timing_warnings(case, state.layer_timer_error),
         *board_warnings(case, state.observations, job),
         *collector.warnings(case, spec),

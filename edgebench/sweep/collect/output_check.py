@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from edgebench.analysis import output_check
-from edgebench.darknet import failures, output
+from edgebench.darknet import output
 from edgebench.darknet.output import Output
 from edgebench.store.folder import StepResult
 from edgebench.store.records.base import RunWarning
@@ -17,6 +17,7 @@ from edgebench.store.records.output_check import (
 )
 from edgebench.store.records.run import Case
 from edgebench.store.records.warning_codes import WarningCode
+from edgebench.sweep.collect import engines
 
 _MAX_DETECTIONS = 200
 _NO_DETECTIONS = WarningCode.DETECTIONS_UNCHECKED.warning(
@@ -39,7 +40,7 @@ def check_output(
     digest = case.answer or _read_digest(spec, result, len(case.layers))
     if digest is None:
         # Without the probe, the warning `probe-unavailable` already says that nothing was checked.
-        return case if result.outcome.no_timer else _with_warning(case, _unchecked(result))
+        return case if result.outcome.no_timer else _with_warning(case, _unchecked(case, result))
     case = case.model_copy(update={"answer": digest, "agreement": None})
     if defect := output_check.defect(digest, case.layers):
         return _with_warning(case, defect)
@@ -56,7 +57,7 @@ def check_output(
         if not reference and peer_result.lost and peer_result.outcome.ok:
             if earlier := stored[case.id].agreement:
                 return _with_comparison(case, earlier, peer.name)
-            return _with_warning(case, _unchecked(peer_result))
+            return _with_warning(case, _unchecked(case, peer_result))
         if reference and not output_check.defect(reference, case.layers):
             comparison = output_check.agreement(reference, peer.name, digest, case.layers)
             return _with_comparison(case, comparison, peer.name)
@@ -67,10 +68,16 @@ def _with_comparison(case: Case, comparison: OutputComparison | None, name: str)
     case = case.model_copy(update={"agreement": comparison})
     if comparison is None or comparison.agrees:
         return case
+    advice = "Look for a bug in the flags or code in which they differ."
+    if not case.is_darknet:
+        advice = (
+            "Either the library or the reference computes this layer in another way than the cfg "
+            "means. To see which, add more engines and a darknet that suits the cfg."
+        )
     message = (
         f"The output differs from that of the reference case `{name}`, "
         f"{output_check.describe(comparison, case.layers)}. The two compute different things, "
-        "so do not compare their times. Look for a bug in the flags or code in which they differ."
+        f"so do not compare their times. {advice}"
     )
     return _with_warning(case, WarningCode.OUTPUT_DIFFERS.warning(message))
 
@@ -79,12 +86,12 @@ def _with_warning(case: Case, warning: RunWarning) -> Case:
     return case.model_copy(update={"warnings": (warning, *case.warnings)})
 
 
-def _unchecked(result: StepResult) -> RunWarning:
+def _unchecked(case: Case, result: StepResult) -> RunWarning:
     reason = "The probe cannot read the output of any layer in this build."
     if result.lost:
         reason = f"The run's folder has lost {result.lost[0]}."
     elif not result.outcome.ok:
-        reason = failures.of_launch(result.outcome, f"{result.stdout}\n{result.stderr}").cause
+        reason = engines.failure(case, result.outcome, f"{result.stdout}\n{result.stderr}").cause
     return WarningCode.OUTPUT_UNCHECKED.warning(
         f"The output could not be checked, so it may be wrong. {reason}"
     )

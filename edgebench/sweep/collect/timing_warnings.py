@@ -29,7 +29,7 @@ def timing_warnings(case: Case, layer_timer_error: CaseError | None) -> Iterator
             f"darknet failed with -benchmark_layers. {layer_timer_error.cause} To get layer "
             "times, use --timer probe."
         )
-    elif case.layer_timer is None and case.latency_source == "probe":
+    elif case.layer_timer is None and case.latency_source == "probe" and case.is_darknet:
         yield WarningCode.NO_LAYER_TIMES.warning(
             "This build gave no layer times. Try the other --timer."
         )

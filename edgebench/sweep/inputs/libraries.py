@@ -30,7 +30,7 @@ class LibraryFinder:
 
     def __init__(self, link: Link, cache: Cache, python: str | None, dry_run: bool) -> None:
         self._link, self._cache, self._dry_run = link, cache, dry_run
-        self._python = python and _stored_path(python, link)
+        self._python = python and stored_python(python, link)
         self._facts, self._wheels = remember(self._ask_board), remember(self._fetch_wheels)
         self._note = remember(link.dialog.note)
 
@@ -104,7 +104,7 @@ class LibraryFinder:
         )
 
 
-def _stored_path(python: str, link: Link) -> str:
+def stored_python(python: str, link: Link) -> str:
     """Return a path without the user's name. A name without a slash is looked up in PATH."""
     if "/" not in python:
         return python

@@ -43,14 +43,14 @@ class CheckInputs:
         return CheckSpec(
             question=hashlib.sha256(repr(identity).encode()).hexdigest(),
             plainness=self._ranks[case.id],
-            fork=case.fork,
             trained=trained,
             detects=trained and self._is_users_image and network.is_detector,
-            **part.check_fields,
+            **({"fork": case.fork} | part.check_fields),
         )
 
 
-def _reference_rank(case: Case) -> tuple[bool, bool, int]:
-    """Prefer no patch, then no GPU, then few flags. Among equals, the first case is preferred."""
+def _reference_rank(case: Case) -> tuple[bool, bool, bool, int]:
+    """Prefer no patch, then darknet, no GPU and few flags. Among equals, prefer the first case."""
     flags_on = [name for name, value in case.flags.items() if value != "0"]
-    return case.patch is not None, "GPU" in flags_on, len(flags_on)
+    uses_gpu = "GPU" in flags_on or ":" in case.engine
+    return case.patch is not None, not case.is_darknet, uses_gpu, len(flags_on)

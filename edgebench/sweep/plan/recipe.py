@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from edgebench import paths
 from edgebench.darknet import flags, network
 from edgebench.darknet.cache import Cache
+from edgebench.darknet.forks import ALEXEYAB, Darknet
 from edgebench.darknet.tree import Tree
 from edgebench.errors import InputError
 from edgebench.onboard.toolchain import HOME
 from edgebench.store.records.base import RunWarning
-from edgebench.store.records.run import Case, Recipe, Run, SourceRef
+from edgebench.store.records.run import DARKNET_ENGINE, Case, Recipe, Run, SourceRef
 from edgebench.sweep import secret_env
 from edgebench.sweep.inputs import check_image, models, own_cfgs, shared_names, variants
-from edgebench.sweep.inputs.fetch import DISTRO, SOURCE_KINDS, Fetcher, absolute_spec
+from edgebench.sweep.inputs.fetch import DISTRO, ON_BOARD, SOURCE_KINDS, Fetcher, absolute_spec
+from edgebench.sweep.inputs.libraries import stored_python
 from edgebench.sweep.inputs.models import Model
 from edgebench.sweep.inputs.run_files import RunFiles, unique_name
 from edgebench.sweep.inputs.variants import Variant
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Axes = dict[str, tuple[str, ...]]
 
+_NO_SOURCE = Darknet(Tree({}), ALEXEYAB)  # It reads any fork's usual weights file.
 _DEFAULTS = Recipe(
     sources=(),
     base_patches=(),
@@ -64,6 +68,11 @@ class ResolvedRequest:
     earlier_cases: tuple[Case, ...]  # These are from the --like run, if it ran on the same board.
     cfg_is_patched: bool = False
 
+    @property
+    def first_darknet(self) -> Darknet:
+        """Return the darknet whose weights format and arithmetic the other engines follow."""
+        return self.variants[0].darknet if self.variants else _NO_SOURCE
+
 
 def combinations(axes: Axes) -> list[dict[str, str]]:
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
@@ -89,16 +98,23 @@ def resolve_request(
     workload_fields = workload.recipe_fields(request, earlier, cache, target.dialog)
     base_patches = variants.read_patches(request.base_patches, earlier.base_patches, files)
     patches = variants.read_patches(request.patches, earlier.patches, files)
-    if like and not request.sources:
+    engines = request.engines or earlier.engines
+    builds_darknet = DARKNET_ENGINE in engines
+    if earlier.sources and not request.sources:
         sources = [(ref, fetcher.refetch_source(ref)) for ref in earlier.sources]
+    elif builds_darknet or request.sources or _reads_a_source(request, like):
+        sources = _sources(request, target, fetcher, builds_darknet)
     else:
-        sources = _sources(request, target, fetcher)
+        sources = []
     named_sources = [ref for each in earlier_setups for ref in each.recipe.sources]
     sources = list(shared_names.of_sources(sources, named_sources))
     own_cfg = _given_or(request.own_cfg, earlier.own_cfg)
     patched = variants.apply_patches(sources, base_patches, patches, files, own_cfg)
     darknets = [variant.darknet for variant in patched.variants]
-    flags.check(request.flags, darknets)
+    if builds_darknet:
+        flags.check(request.flags, darknets)
+    elif request.flags or request.patches:
+        target.dialog.note("--flag and --patch have no effect, because --engine lacks darknet.")
 
     if like and not request.models:
         if request.base_patches and patched.base_changes_a_cfg and not own_cfg:
@@ -118,20 +134,13 @@ def resolve_request(
     if own_cfg:
         chosen = list(own_cfgs.for_each_source(chosen, patched.variants, fetcher, files))
     for model in chosen:
-        models.check_weights(model, network.build(model.cfg), darknets[0].fork, cache)
+        models.check_weights(
+            model, network.build(model.cfg), [*darknets, _NO_SOURCE][0].fork, cache
+        )
 
     base_flags, axes = earlier.base_flags, earlier.flags
-    if not like:
-        base_flags, axes = target.profile.base_flags, {} if request.flags else target.matrix
-        try:
-            flags.check(_as_axes(base_flags), darknets)
-            flags.check(axes, darknets)
-        except InputError as error:
-            cause = f"In the profile {target.profile.name}: {error.cause}"
-            raise InputError(cause, error.remedy) from error
-        if not workload.sweeps_profile_matrix:
-            # The values become base flags, because those are left off in a tree that lacks them.
-            base_flags, axes = base_flags | {name: values[-1] for name, values in axes.items()}, {}
+    if builds_darknet and not (like and DARKNET_ENGINE in earlier.engines):
+        base_flags, axes = _profile_flags(request, workload, target, darknets)
     home = target.facts.home if target.facts else ""
     python = request.engine_python or earlier.engine_python
     interleave = _given_or(request.interleave, earlier.interleave)
@@ -143,8 +152,8 @@ def resolve_request(
         patches=patched.patches,
         models=tuple(model.ref for model in chosen),
         own_cfg=own_cfg,
-        engines=request.engines or earlier.engines,
-        engine_python=_without_home(python, home) if python else None,
+        engines=engines,
+        engine_python=stored_python(python, target.link) if python and target.facts else python,
         algorithms=request.algorithms or earlier.algorithms,
         sizes=request.sizes or earlier.sizes,
         base_flags={name: _without_home(value, home) for name, value in base_flags.items()},
@@ -176,6 +185,23 @@ def resolve_request(
     )
 
 
+def _profile_flags(
+    request: SweepRequest, workload: "WorkloadPlanner", target: TargetBoard, darknets: list[Darknet]
+) -> tuple[dict[str, str], Axes]:
+    """Return the base flags and the axes that the board's profile gives a new darknet sweep."""
+    base_flags, axes = target.profile.base_flags, {} if request.flags else target.matrix
+    try:
+        flags.check(_as_axes(base_flags), darknets)
+        flags.check(axes, darknets)
+    except InputError as error:
+        cause = f"In the profile {target.profile.name}: {error.cause}"
+        raise InputError(cause, error.remedy) from error
+    if not workload.sweeps_profile_matrix:
+        # The values become base flags, because those are left off in a tree that lacks them.
+        base_flags, axes = base_flags | {name: values[-1] for name, values in axes.items()}, {}
+    return base_flags, axes
+
+
 def _given_or(given: T | None, otherwise: T) -> T:
     return otherwise if given is None else given
 
@@ -193,10 +219,20 @@ def _axes_without_home(axes: Axes, home: str) -> Axes:
     return {name: tuple(_without_home(v, home) for v in values) for name, values in axes.items()}
 
 
+def _reads_a_source(request: SweepRequest, like: Run | None) -> bool:
+    """Return whether a request without darknet needs a source: for a model's name, or a patch."""
+    specs = request.models or (() if like else [DEFAULT_MODEL])
+    cfgs = [models.split_spec(spec)[0] for spec in specs]
+    are_files = all(cfg.startswith(ON_BOARD) or paths.expand(cfg).is_file() for cfg in cfgs)
+    return bool(request.base_patches or request.patches) or not are_files
+
+
 def _sources(
-    request: SweepRequest, target: TargetBoard, fetcher: Fetcher
+    request: SweepRequest, target: TargetBoard, fetcher: Fetcher, builds_darknet: bool
 ) -> list[tuple[SourceRef, Tree]]:
     if not (specs := request.sources or target.link.board.sources):
+        if not builds_darknet:
+            return [fetcher.source(DISTRO, Path())]
         return [_default_source(request, target, fetcher)]
     sources: list[tuple[SourceRef, Tree]] = []
     for spec in specs:

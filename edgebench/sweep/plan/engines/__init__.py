@@ -2,5 +2,6 @@
 
 from edgebench.sweep.plan.engines.darknet import DarknetEngine
 from edgebench.sweep.plan.engines.engine import Engine
+from edgebench.sweep.plan.engines.library import LibraryEngine
 
-ENGINES: dict[str, type[Engine]] = {"darknet": DarknetEngine}
+ENGINES: dict[str, type[Engine]] = {"darknet": DarknetEngine, "library": LibraryEngine}

@@ -2,23 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from typing import Literal
 
-from edgebench import notation
 from edgebench.analysis.algorithms import runs_fastest
-from edgebench.darknet import case_files, failures, flags, network, network_check
+from edgebench.darknet import case_files, failures, flags, network_check
 from edgebench.darknet.cache import Cache
 from edgebench.darknet.cfg import Cfg
 from edgebench.darknet.network import Network
-from edgebench.errors import InputError
 from edgebench.store.records.base import CaseError
-from edgebench.store.records.run import Case, Recipe
+from edgebench.store.records.run import DARKNET_ENGINE, Case, Recipe
 from edgebench.store.records.warning_codes import WarningCode
 from edgebench.sweep.inputs import models
 from edgebench.sweep.inputs.models import Model
 from edgebench.sweep.inputs.variants import Variant
 from edgebench.sweep.plan.engines.darknet_build import BuildPlan
-from edgebench.sweep.plan.engines.engine import CaseInputs, Engine, JobPart
+from edgebench.sweep.plan.engines.engine import CaseInputs, Engine, JobPart, sized_case
 from edgebench.sweep.plan.recipe import ResolvedRequest, assignments, combinations
 from edgebench.sweep.plan.target_board import TargetBoard
 
@@ -45,6 +42,8 @@ class DarknetEngine(Engine):
             chosen = chosen | {"GPU": chosen.get("GPU", "0")}
         full_name = [variant.name, *assignments(chosen)]
         self._name_words = full_name if len(resolved.variants) > 1 else full_name[1:]
+        if len(resolved.recipe.engines) > 1:
+            self._name_words = [f"engine={DARKNET_ENGINE}", *self._name_words]
         self._build = BuildPlan(" ".join(full_name), darknet, configuration, target)
         self._variant, self._recipe, self._cache = variant, resolved.recipe, cache
         # On a CPU build, -benchmark_layers prints nothing.
@@ -60,12 +59,16 @@ class DarknetEngine(Engine):
 
     @classmethod
     def count(cls, resolved: ResolvedRequest) -> int:
+        if DARKNET_ENGINE not in resolved.recipe.engines:
+            return 0
         return len(resolved.variants) * math.prod(map(len, resolved.recipe.flags.values()))
 
     @classmethod
     def expand(
         cls, resolved: ResolvedRequest, target: TargetBoard, cache: Cache
     ) -> Iterator[Engine]:
+        if DARKNET_ENGINE not in resolved.recipe.engines:
+            return
         for variant in resolved.variants:
             if not variant.patch and (flag := _unused_back_end(variant, resolved.recipe)):
                 target.dialog.note(
@@ -78,40 +81,22 @@ class DarknetEngine(Engine):
         return model.only_on in (None, self._variant.name)
 
     def plan_case(self, model: Model, cfg: Cfg) -> tuple[Case, Network]:
-        fork, size = self._variant.darknet.fork, notation.size_text(*cfg.size)
-        try:
-            net, size_error = network.build(cfg), None
-            models.check_weights(model, net, fork, self._cache)
-        except InputError as error:
-            net = network.build(model.cfg)
-            size_error = CaseError(
-                code="impossible-size",
-                cause=f"The model does not work at {size}: {error.cause}",
-                remedy="Choose another --size. Most detectors need a multiple of 32. "
-                "The weights of a connected layer fit only one size.",
-            )
-        skip = self._build.configuration.error or size_error
+        fork = self._variant.darknet.fork
+        case, net = sized_case(model, cfg, fork, self._recipe, self._cache)
+        skip = self._build.configuration.error or case.error
         if not skip and self._recipe.timer == "native" and not self._has_native_timer:
             skip = _NO_NATIVE_TIMER
         failure = None if skip else network_check.foreseen(net, fork)
-        own: tuple[Literal["model", "size"], ...]
-        own = ("model",) if self._recipe.sizes else ("model", "size")
-        return Case(
-            id="",
-            name=" ".join([model.ref.name, size, *self._name_words]),
-            source=self._variant.name,
-            patch=self._variant.patch,
-            fork=fork.name,
-            model=model.ref.name,
-            model_id=net.id,
-            size=size,
-            from_own_cfg=own if model.only_on else (),
-            flags=self._build.configuration.flags,
-            env={},
-            status="failed" if failure else "skipped",
-            error=skip or failure,
-            layers=() if size_error else net.layers,
-        ), net
+        fields = {
+            "name": " ".join([case.name, *self._name_words]),
+            "source": self._variant.name,
+            "patch": self._variant.patch,
+            "fork": fork.name,
+            "flags": self._build.configuration.flags,
+            "status": "failed" if failure else "skipped",
+            "error": skip or failure,
+        }
+        return case.model_copy(update=fields), net
 
     def missing_on_board(self) -> list[str]:
         return self._build.missing_on_board()

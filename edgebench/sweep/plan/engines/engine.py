@@ -3,14 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
+from edgebench import notation
+from edgebench.darknet import network
 from edgebench.darknet.cache import Cache
 from edgebench.darknet.cfg import Cfg
+from edgebench.darknet.forks import Fork
 from edgebench.darknet.network import Network
-from edgebench.store.records.base import RunWarning
+from edgebench.errors import InputError
+from edgebench.store.records.base import CaseError, RunWarning
 from edgebench.store.records.builds import BuildSpec
-from edgebench.store.records.run import Case
+from edgebench.store.records.run import Case, Recipe
+from edgebench.sweep.inputs import models
 from edgebench.sweep.inputs.models import Model
 from edgebench.sweep.plan.recipe import ResolvedRequest
 from edgebench.sweep.plan.settings import SettingCombination
@@ -32,6 +37,40 @@ class JobPart:
     builds: dict[str, BuildSpec]  # The board makes these first. An engine may have none.
     spec_fields: dict[str, Any]  # These go into the CaseSpec.
     check_fields: dict[str, Any]  # These go into the CheckSpec.
+
+
+def sized_case(
+    model: Model, cfg: Cfg, fork: Fork, recipe: Recipe, cache: Cache
+) -> tuple[Case, Network]:
+    """Return the part of a case that all engines share. It has an error for an impossible size."""
+    size = notation.size_text(*cfg.size)
+    try:
+        net, size_error = network.build(cfg), None
+        models.check_weights(model, net, fork, cache)
+    except InputError as error:
+        net = network.build(model.cfg)
+        size_error = CaseError(
+            code="impossible-size",
+            cause=f"The model does not work at {size}: {error.cause}",
+            remedy="Choose another --size. Most detectors need a multiple of 32. "
+            "The weights of a connected layer fit only one size.",
+        )
+    own: tuple[Literal["model", "size"], ...] = ("model",) if recipe.sizes else ("model", "size")
+    return Case(
+        id="",
+        name=f"{model.ref.name} {size}",
+        source="",
+        fork="",
+        model=model.ref.name,
+        model_id=net.id,
+        size=size,
+        from_own_cfg=own if model.only_on else (),
+        flags={},
+        env={},
+        status="skipped",
+        error=size_error,
+        layers=() if size_error else net.layers,
+    ), net
 
 
 class Engine(ABC):
