@@ -22,6 +22,12 @@ def count(text: str, key: str) -> int:
     return text.count(f"\n{PROBE_PREFIX}{key} ")
 
 
+def cudnn_version(packed: int) -> str:
+    """Unpack a version such as 8201. From version 9 on, the minor number has two digits."""
+    major, rest = divmod(packed, 10_000 if packed >= 90_000 else 1000)
+    return "{}.{}.{}".format(major, rest // 100, rest % 100)
+
+
 def pass_times_ms(text: str) -> List[float]:
     """Return the probe's times. If there are none, return those that darknet printed itself."""
     times = [(number, "m") for number in _PROBE_PASS.findall(text)] or _DARKNET_PASS.findall(text)

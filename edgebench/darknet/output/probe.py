@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from edgebench.darknet.output import algorithms
 from edgebench.darknet.output.timings import Pass
+from edgebench.onboard.probe_lines import cudnn_version
 from edgebench.onboard.protocol import PROBE_PREFIX
 from edgebench.store.records.algorithms import AlgorithmTimes, Convolution
 from edgebench.store.records.builds import Copies, DeviceCosts
@@ -59,7 +60,7 @@ class ProbeOutput:
 
     def cudnn_versions(self) -> list[str]:
         """Return the versions of the loaded cuDNN and of its header, or [] without cuDNN."""
-        return [_cudnn_version(int(packed)) for packed in (self._last("cudnn") or "").split()]
+        return [cudnn_version(int(packed)) for packed in (self._last("cudnn") or "").split()]
 
     def convolutions(self) -> tuple[Convolution, ...]:
         return tuple(map(algorithms.convolution, self._words("convolution")))
@@ -143,9 +144,3 @@ class ProbeOutput:
 
     def _numbers(self, key: str) -> list[list[float]]:
         return [list(map(float, words)) for words in self._words(key)]
-
-
-def _cudnn_version(packed: int) -> str:
-    """Unpack a version such as 8201. From version 9 on, the minor number has two digits."""
-    major, rest = divmod(packed, 10_000 if packed >= 90_000 else 1000)
-    return f"{major}.{rest // 100}.{rest % 100}"

@@ -20,7 +20,7 @@ from edgebench.store.records.outcome import Outcome
 from edgebench.store.records.run import Case, Launch
 from edgebench.store.records.turns import Turns
 from edgebench.store.records.warning_codes import WarningCode
-from edgebench.sweep.collect import algorithms, engines, output_check, telemetry
+from edgebench.sweep.collect import algorithms, engines, nvidia, output_check, telemetry
 from edgebench.sweep.collect.board_warnings import board_warnings
 from edgebench.sweep.collect.build_warnings import build_warnings, with_build_facts
 from edgebench.sweep.collect.timing_warnings import timing_warnings
@@ -67,6 +67,16 @@ class _CaseState:
     program: str | None = None
     layer_timer_error: CaseError | None = None
 
+    def apply(self, step: Step, result: StepResult) -> CaseError | None:
+        """Call `apply_step` if the case depends on this step. The untimed ones are read later."""
+        if (
+            step.kind == "algorithms"
+            and self.spec.algorithms == "fastest"
+            and not result.outcome.ok
+        ):
+            return algorithms.own_error(result) or self.apply_step(step, result)
+        return None if step.kind in ("algorithms", "check") else self.apply_step(step, result)
+
     def apply_step(self, step: Step, result: StepResult) -> CaseError | None:
         """Add the result of one step. Return the error that ends the case, if there is one."""
         outcome, text = result.outcome, f"{result.stdout}\n{result.stderr}"
@@ -104,7 +114,10 @@ class _CaseState:
             self._add_launch(launch, counts)
         elif step.kind == "layers":
             timed = self._layer_passes(parsed.passes[1 + counts.warmup :])
-            self.launches[-1] = self.launches[-1].model_copy(update={"layer_passes": timed})
+            warm_ms = sum(each.total_ms for each in parsed.passes[1:])
+            clocks = telemetry.layer_clocks(result, warm_ms, self.spec.cpus)
+            changes = {"layer_passes": timed, "layer_clocks": clocks}
+            self.launches[-1] = self.launches[-1].model_copy(update=changes)
         return None
 
     def _keep_stored(self, step: Step, launch: LaunchOutput) -> None:
@@ -170,11 +183,7 @@ def assemble(
         if error or step.id not in results:
             break
         result = results[step.id]
-        if step.kind == "algorithms":
-            if spec.algorithms == "fastest" and not result.outcome.ok:
-                error = algorithms.own_error(result) or state.apply_step(step, result)
-        elif step.kind != "check":
-            error = state.apply_step(step, result)
+        error = nvidia.wrong_library(case, result.outcome) or state.apply(step, result)
 
     build = case.build and with_build_facts(case.build, state.build, state.outputs)
     if build and state.build and state.build.facts:
@@ -185,6 +194,8 @@ def assemble(
         build = build.model_copy(
             update={key: value for key, value in case.build if value is not None}
         )
+    own_steps = [step.id for step in job.steps_of(case.id) if step.id in results]
+    build = build and nvidia.with_loaded(build, (results[step].outcome for step in own_steps))
     has_layers = any(launch.layer_passes for launch in state.launches)
     timer = "engine" if spec.engine else "native" if spec.native_layers else "probe"
     status = "ok" if state.launches else "skipped"
@@ -214,6 +225,7 @@ def assemble(
     warnings = (
         *case.warnings,
         *of_engine,
+        *nvidia.warnings(case),
         *timing_warnings(case, state.layer_timer_error),
         *board_warnings(case, state.observations, job),
         *collector.warnings(case, spec),
@@ -234,6 +246,7 @@ def _identical_build(
 ) -> str | None:
     """Return the name of an earlier build that gave the same program, if there is one."""
     for step in itertools.takewhile(lambda step: step.target != key, job.steps):
-        if results[step.id].outcome.program_sha256 == build.program_sha256:
+        same_libraries = job.builds[step.target].nvidia == job.builds[key].nvidia
+        if same_libraries and results[step.id].outcome.program_sha256 == build.program_sha256:
             return job.builds[step.target].name
     return None

@@ -40,7 +40,7 @@ def with_build_facts(planned: Build, outcome: Outcome | None, outputs: Sequence[
         facts |= {
             "back_end": back_end,
             "threads": back_end and _first_known(probe.threads(back_end) for probe in probes),
-            "half_active": False if planned.half_active is False else half_active,
+            "half_active": _first_known([planned.half_active, half_active]),
             "cudnn_loaded": loaded,
             "cudnn_header": header,
         }
@@ -143,6 +143,8 @@ def _flag_warnings(case: Case, build: Outcome) -> Iterator[RunWarning]:
 
 
 def _half_warnings(case: Case, outputs: Sequence[Output]) -> Iterator[RunWarning]:
+    if case.build and case.build.half_active:
+        return
     active = _first_known(each.half_active for each in outputs)
     no_suitable_layer = case.build and case.build.half_active is False and active is not False
     if case.flags.get("CUDNN_HALF") != "1" or (active and not no_suitable_layer):

@@ -24,6 +24,10 @@ _NO_DETECTIONS = WarningCode.DETECTIONS_UNCHECKED.warning(
     f"The detections were not checked. Either there are over {_MAX_DETECTIONS}, or the probe does "
     "not link with this source's code for boxes. The output of each layer was still checked."
 )
+_HALF_CONVERSION = WarningCode.HALF_CONVERSION.warning(
+    "This darknet lets cuDNN convert to FP16 even with CUDNN_HALF=0, so this case may not be pure "
+    "FP32. Its output is held to the tolerance of FP16. For FP32, use a tree from 2020 or later."
+)
 
 
 def check_output(
@@ -44,6 +48,8 @@ def check_output(
     case = case.model_copy(update={"answer": digest, "agreement": None})
     if defect := output_check.defect(digest, case.layers):
         return _with_warning(case, defect)
+    if digest.arithmetic == "fp16" and not spec.half:
+        case = _with_warning(case, _HALF_CONVERSION)
     if spec.detects and digest.detections is None:
         case = _with_warning(case, _NO_DETECTIONS)
 
@@ -125,6 +131,9 @@ def _arithmetic(spec: CheckSpec, parsed: Output) -> Arithmetic:
     if spec.device != "cuda" or not spec.cudnn:
         return "fp32"
     capability = float(parsed.compute_capability or "inf")
-    if spec.half and (capability >= 7 if parsed.half_active is None else parsed.half_active):
+    can_use_half = capability >= 7 or spec.half_on_any_gpu
+    if spec.half and (can_use_half if parsed.half_active is None else parsed.half_active):
+        return "fp16"
+    if spec.converts_to_half and capability >= 7:  # Only tensor cores convert.
         return "fp16"
     return "tf32" if capability >= 8 else "cudnn"  # From Ampere on, cuDNN rounds FP32 by default.

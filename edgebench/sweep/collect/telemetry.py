@@ -4,7 +4,14 @@ import statistics
 from collections.abc import Iterable, Sequence
 
 from edgebench.onboard import system
-from edgebench.store.records.conditions import LaunchConditions, LaunchObservation, TelemetrySample
+from edgebench.store.folder import StepResult
+from edgebench.store.records.conditions import (
+    LaunchConditions,
+    LaunchObservation,
+    LayerClocks,
+    TelemetrySample,
+    read_samples,
+)
 
 
 def launch_conditions(
@@ -47,6 +54,19 @@ def launch_conditions(
         sampler_cpu_pct=mean(each.sampler_cpu_pct for each in during),
         jtop_cpu_pct=mean(each.jtop_cpu_pct for each in during),
     )
+
+
+def layer_clocks(result: StepResult, warm_ms: float, cpus: Sequence[int]) -> LayerClocks | None:
+    """Return the clocks of -benchmark_layers, whose warm passes took `warm_ms` in all.
+
+    darknet does not print when a pass ended. But that much of its end follows the cold pass.
+    """
+    if not (observed := result.outcome.observed):
+        return None
+    ends_ms = 1000 * observed.ended_s - warm_ms, 1000 * observed.ended_s
+    means = launch_conditions(observed, read_samples(result.telemetry), ends_ms, cpus)
+    locked = observed.state.clocks_locked
+    return LayerClocks(locked=locked, cpu_mhz=means.cpu_mhz, gpu_mhz=means.gpu_mhz)
 
 
 def fastest_cluster_mhz(sample: TelemetrySample, cpus: Sequence[int]) -> float | None:

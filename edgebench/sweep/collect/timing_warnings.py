@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from edgebench.store.records.base import CaseError, RunWarning
 from edgebench.store.records.run import Case
 from edgebench.store.records.warning_codes import WarningCode
+from edgebench.sweep.collect.telemetry import mean
 
 # darknet's timer waits for the device and prints after every layer, so it may read somewhat high.
-_NATIVE_MIN_RATIO = 0.8
-_NATIVE_MAX_RATIO = 1.25
+# It also idles between passes, so clocks that are not locked can fall.
+_NATIVE_RATIOS = 0.8, 1.25
+_NATIVE_RATIOS_LOCKED = 0.9, 1.1
+_FALLEN_CLOCK_RATIO = 0.9
 _NATIVE_MS_PER_LAYER = 0.25
 
 
@@ -37,9 +40,32 @@ def timing_warnings(case: Case, layer_timer_error: CaseError | None) -> Iterator
         return
     probe = statistics.median(ms for launch in case.launches for ms in launch.timed_ms)
     native = statistics.median(p.total_ms for launch in case.launches for p in launch.layer_passes)
-    highest = _NATIVE_MAX_RATIO * probe + _NATIVE_MS_PER_LAYER * len(case.layers)
-    if not _NATIVE_MIN_RATIO * probe <= native <= highest:
+    low, high = _NATIVE_RATIOS_LOCKED if _all_locked(case) else _NATIVE_RATIOS
+    if not low * probe <= native <= high * probe + _NATIVE_MS_PER_LAYER * len(case.layers):
         yield WarningCode.TIMERS_DISAGREE.warning(
             f"A pass took {probe:.1f} ms in the probe but {native:.1f} ms with -benchmark_layers, "
-            "so the layer times may not explain the latency. Repeat with --timer probe."
+            f"so the layer times may not explain the latency. {_clock_advice(case)}"
         )
+
+
+def _all_locked(case: Case) -> bool:
+    """Return whether the clocks were locked in both processes of each round."""
+    return all(
+        launch.conditions
+        and launch.conditions.state.clocks_locked
+        and launch.layer_clocks
+        and launch.layer_clocks.locked
+        for launch in case.launches
+        if launch.layer_passes
+    )
+
+
+def _clock_advice(case: Case) -> str:
+    probe_mhz = mean(each.conditions.gpu_mhz for each in case.launches if each.conditions)
+    native_mhz = mean(each.layer_clocks.gpu_mhz for each in case.launches if each.layer_clocks)
+    if not (probe_mhz and native_mhz and native_mhz < _FALLEN_CLOCK_RATIO * probe_mhz):
+        return "Repeat with --timer probe."
+    clocks = f"The GPU ran at {probe_mhz:.0f} MHz in the probe and {native_mhz:.0f} MHz in darknet"
+    if _all_locked(case):
+        return f"{clocks}. Repeat with --timer probe."
+    return f"{clocks}, which idles between passes. Repeat with --max-clocks or --timer probe."
