@@ -99,10 +99,17 @@ class Store:
         """Return a tidy table of several runs, with the columns of `edgebench export`."""
         return as_frame(tables.build(table, self._named(runs)))
 
-    def compare(self, base: str | Run, new: str | Run, *, margin_percent: float = 5) -> Comparison:
+    def compare(
+        self,
+        base: str | Run,
+        new: str | Run,
+        *,
+        margin_percent: float | None = None,
+        offset_percent: float | None = None,
+    ) -> Comparison:
         """Compare as `edgebench compare` does. A change within the margin counts as no change."""
         result = resolve_comparison.compare(
-            self._store, reference(base), reference(new), margin_percent
+            self._store, reference(base), reference(new), margin_percent, offset_percent
         )
         return Comparison(resolve_comparison.with_stable_names(result))
 

@@ -17,9 +17,14 @@ from edgebench.errors import InputError
 @click.argument("new")
 @click.option(
     "--margin",
-    default="5",
     metavar="PERCENT",
-    help="A smaller change counts as no change. [default: 5]",
+    help="A smaller change counts as no change. [default: 5, or that of --until-decided]",
+)
+@click.option(
+    "--offset",
+    metavar="PERCENT",
+    help="The standard deviation of the board's speed from run to run. [default: estimated from "
+    "its earlier runs, else 2]",
 )
 @click.option(
     "--fail-on-regression",
@@ -42,7 +47,8 @@ def compare(
     context: Context,
     base: str,
     new: str,
-    margin: str,
+    margin: str | None,
+    offset: str | None,
     fail_on_regression: bool,
     fail_on_inconclusive: bool,
     markdown: bool,
@@ -54,11 +60,11 @@ def compare(
     from edgebench.report import atomic_write, resolve_comparison
     from edgebench.report.render.markdown import as_markdown
     from edgebench.report.render.terminal import as_text
-    from edgebench.report.sections import bug_report, comparison, comparison_json
+    from edgebench.report.sections import bug_report, comparison, comparison_json, verdict_notes
 
     if markdown and as_json:
         raise InputError("--json and --markdown conflict.", "Give one of them, not both.")
-    result = resolve_comparison.compare(context.store, base, new, margin)
+    result = resolve_comparison.compare(context.store, base, new, margin, offset)
     if html:
         from edgebench.report.site.comparison_page import standalone_page
 
@@ -72,11 +78,14 @@ def compare(
         context.terminal.lines(as_markdown(report))
     else:
         context.terminal.lines(as_text(comparison.sections(result, find(result))))
+    is_gate = fail_on_regression or fail_on_inconclusive
+    if is_gate and (warning := verdict_notes.gate_warning(result)):
+        context.terminal.warn(warning)
     if (fail_on_regression and result.regressed) or (
         fail_on_inconclusive and result.may_have_regressed
     ):
         raise Exit(GATE_TRIPPED)
-    if fail_on_regression or fail_on_inconclusive:
+    if is_gate:
         resolve_comparison.refuse_if_superseded(context.store, new, result)
     if not result.cases:
         raise resolve_comparison.nothing_to_compare([])

@@ -1,9 +1,10 @@
 """This module compares two runs that the user has named, and names them for publishing."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from edgebench import notation
 from edgebench.analysis import comparison
 from edgebench.analysis.comparison import Comparison
 from edgebench.analysis.verdicts import DEFAULT_MARGIN
@@ -14,23 +15,34 @@ from edgebench.store.records.job import Job
 from edgebench.store.records.run import Run
 from edgebench.store.store import LATEST, Store
 
+_MAX_EARLIER_RUNS = 20
 
-def _parse_margin(percent: str | float) -> float:
+
+def _fraction(option: str, percent: str | float | None) -> float | None:
     try:
-        value = float(str(percent).removesuffix("%"))
-    except ValueError:
-        value = math.nan
-    if not 0 <= value <= 1000:
-        raise InputError(f"--margin {percent!r} is not a percentage.", "Write it like 5 or 2.5%.")
-    return value / 100
+        return None if percent is None else notation.parse_percent(str(percent))
+    except InputError as error:
+        raise InputError(f"{option} {error.cause}", error.remedy) from None
 
 
-def compare(store: Store, base: str, new: str, margin_percent: str | float) -> Comparison:
-    margin = _parse_margin(margin_percent)
+def compare(
+    store: Store,
+    base: str,
+    new: str,
+    margin_percent: str | float | None = None,
+    offset_percent: str | float | None = None,
+) -> Comparison:
+    margin, offset = _fraction("--margin", margin_percent), _fraction("--offset", offset_percent)
     base_runs, new_runs = ([run for _, run in references.resolve(store, r)] for r in (base, new))
     (_, base_selector), (_, new_selector) = selection.split(base), selection.split(new)
     free = selection.absent(base_selector, new_runs) + selection.absent(new_selector, base_runs)
-    result = comparison.compare(base_runs, new_runs, margin, free, (base, new))
+    runs = [*base_runs, *new_runs]
+    is_one_run = len({run.manifest.id for run in runs}) == 1
+    if margin is None and is_one_run and runs[0].recipe_if_swept:
+        margin = runs[0].recipe.margin  # --until-decided stopped by this margin.
+    margin = DEFAULT_MARGIN if margin is None else margin
+    earlier = [] if is_one_run or offset is not None else list(_earlier_runs(store, runs))
+    result = comparison.compare(base_runs, new_runs, margin, free, (base, new), earlier, offset)
     a_case_broke = any(each.counterpart for each in result.lost)
     if not result.cases and not a_case_broke:
         raise nothing_to_compare(unpaired_reasons(result))
@@ -41,6 +53,23 @@ def jobs_of(store: Store, *names: str) -> dict[str, Job]:
     """Return the job of each swept run that has one of these names, by the run's id."""
     runs = [each for name in names for each in references.resolve(store, name)]
     return {run.manifest.id: folder.planned_job() for folder, run in runs if run.recipe_if_swept}
+
+
+def _earlier_runs(store: Store, sides: Sequence[Run]) -> Iterator[Run]:
+    """Yield the last sweeps before the later side, for each board that has two different runs."""
+    entries, _ = store.scan()
+    swept = {run.manifest.id: run.manifest for run in sides if run.manifest.kind == "sweep"}
+    for board in {manifest.board for manifest in swept.values()}:
+        starts = [each.started_at for each in swept.values() if each.board == board]
+        folders = [
+            folder
+            for folder, each in entries
+            if len(starts) > 1 and (each.board, each.kind) == (board, "sweep")
+            if each.started_at < max(starts) and each.id not in swept
+        ]
+        for folder in folders[:_MAX_EARLIER_RUNS]:
+            with suppress(InputError):  # The output says how many runs the estimate is from.
+                yield folder.run()
 
 
 def refuse_if_superseded(store: Store, new: str, result: Comparison) -> None:
@@ -69,7 +98,7 @@ def compare_if_two(
     if len(set(names)) != 2 or len(names) != 2:
         return None
     try:
-        return with_stable_names(compare(store, names[0], names[1], 100 * DEFAULT_MARGIN))
+        return with_stable_names(compare(store, names[0], names[1]))
     except InputError as error:
         note(error.cause)
         return None

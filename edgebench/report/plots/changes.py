@@ -11,6 +11,7 @@ from edgebench.report.plots import captions, layers, rows, scales
 from edgebench.report.plots.layout import Key, NoDataError, Page, PlotLayout, boxes
 from edgebench.report.plots.theme import GREY, GRID, INK, MUTED, VERDICTS
 from edgebench.report.render.text import format_count, format_number
+from edgebench.report.sections import verdict_notes
 from edgebench.report.sections.headline import headline, name_sides
 
 _CHANGED = ("slower", "faster")
@@ -111,9 +112,11 @@ def _new_layout(comparison: Comparison, case: CaseComparison, page: Page, title:
 
 
 def _finish(layout: PlotLayout, case: CaseComparison) -> PlotLayout:
+    is_unlike = verdict_notes.differs_visibly(case.change.ratio, case.base_ms, case.new_ms)
+    ratio = format_ratio(case.change.ratio) + (" in the test" if is_unlike else "")
     whole = (
         f"The whole pass went from {format_number(case.base_ms)} to {format_number(case.new_ms)} "
-        f"ms ({format_ratio(case.change.ratio)}, {case.change.verdict})."
+        f"ms ({ratio}, {case.change.verdict})."
     )
     words = captions.warnings_in_words(case.base, case.new)
     warnings = [f"! Warnings on this case: {words}." if words else "", *_warning_lines([case])]

@@ -19,7 +19,7 @@ from edgebench.report.labels import (
 )
 from edgebench.report.render.document import Cell, Note, Row, Section, Table
 from edgebench.report.render.text import BLANK, format_number
-from edgebench.report.sections import output_check
+from edgebench.report.sections import output_check, verdict_notes
 from edgebench.report.sections.headline import headline
 from edgebench.report.sections.workload import WorkloadSections
 
@@ -85,16 +85,17 @@ def cases_section(comparison: Comparison, with_warnings: bool = False) -> Sectio
         ]
         rows.append(Row(cells))
     header = ["case", "BASE ms", "NEW ms", "ratio", "interval", "energy", "verdict"]
-    return Section("Cases", Table(header, "<>>>>><", rows))
+    notes = list(verdict_notes.of_comparison(comparison))
+    return Section("Cases", Table(header, "<>>>>><", rows), footnotes=notes)
 
 
 def _verdict(case: CaseComparison) -> str:
     change = case.change
     verdict = change.verdict if case.basis == "warm" else f"{change.verdict}, {case.basis}"
-    if change.launches_needed:
-        verdict += f"; about {change.launches_needed} launches would settle it"
-    elif change.verdict == "inconclusive" and change.interval:
-        verdict += "; settling it would take over 1000 launches"
+    if outlook := verdict_notes.outlook(change):
+        verdict += f"; {outlook}"
+    if verdict_notes.differs_visibly(change.ratio, case.base_ms, case.new_ms):
+        verdict += f"; the latencies alone give {format_ratio(case.new_ms / case.base_ms)}"
     if case.output.differs or case.output.regressed:
         verdict += "; output differs"
     return verdict
@@ -108,10 +109,22 @@ def details(comparison: Comparison) -> Iterator[Section]:
         where = f" in {len(same)} of {len(cases)} cases" if len(same) < len(cases) else ""
         sentence = f"The output is the same{where}, {output_check.closeness(same)}."
         yield Section("Output", notes=[Note(sentence)])
+    yield Section("The layer that the sweep judged", notes=list(_decided_layer(comparison)))
     for case in cases:
         for part in WorkloadSections.of_all():
             yield from part.comparison_sections(case, _case_name(comparison, case))
     yield Section("Not compared", notes=list(map(Note, reasons(comparison))))
+
+
+def _decided_layer(comparison: Comparison) -> Iterator[Note]:
+    for case in comparison.cases:
+        for layer in case.layers:
+            if (change := layer.change).test == "paired-sequential":
+                result = "; ".join(filter(None, [change.verdict, verdict_notes.outlook(change)]))
+                yield Note(
+                    f"Layer {layer.row.index} in {_case_name(comparison, case)}: "
+                    f"{format_ratio(change.ratio)} ({format_interval(change.interval)}), {result}."
+                )
 
 
 def reasons(comparison: Comparison) -> list[str]:
@@ -129,7 +142,7 @@ def changed_layers(comparison: Comparison, with_shapes: bool = False) -> list[Se
     tables = []
     for case in sorted(comparison.cases, key=lambda each: -abs(math.log(each.change.ratio))):
         changed = [layer for layer in case.layers if layer.verdict in ("slower", "faster")]
-        shown = sorted(changed, key=lambda layer: -abs(layer.delta_ms))[:_MAX_LAYERS]
+        shown = sorted(changed, key=lambda layer: -abs(layer.tested_delta_ms))[:_MAX_LAYERS]
         count = f"{len(shown)} of {len(changed)}" if len(changed) > len(shown) else len(shown)
         if shown:
             title = f"Layers that moved in {_case_name(comparison, case)} ({count})"
@@ -161,7 +174,7 @@ def _layer_table(
             ("+" if layer.delta_ms >= 0 else "-") + format_number(abs(layer.delta_ms)),
             format_ratio(layer.new_ms / layer.base_ms),
             BLANK if share is None else f"{share:.0%}",
-            Cell(layer.verdict, tone=layer.verdict),
+            Cell(_layer_verdict(layer), tone=layer.verdict),
         ]
         rows.append(Row(cells, layer_detail(layer.row)))
     header = [
@@ -177,6 +190,15 @@ def _layer_table(
         "verdict",
     ]
     return Table(header, "><<<>>>>><", rows)
+
+
+def _layer_verdict(layer: LayerChange) -> str:
+    if layer.follows_pass:
+        return "moved with the whole pass"
+    is_unlike = verdict_notes.differs_visibly(layer.ratio, layer.base_ms, layer.new_ms)
+    if is_unlike and layer.verdict != "inconclusive":
+        return f"{layer.verdict}; {format_ratio(layer.ratio)} in the test"
+    return layer.verdict
 
 
 def _case_name(comparison: Comparison, case: CaseComparison) -> str:

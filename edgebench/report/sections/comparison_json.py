@@ -29,6 +29,7 @@ def as_json(comparison: Comparison, findings: Sequence[Finding]) -> Json:
         "summary": headline(comparison),
         "margin_percent": 100 * comparison.margin,
         "regressed": comparison.regressed,
+        "may_have_regressed": comparison.may_have_regressed,
         "boards": boards,
         "environment_changes": changes,
         "cases": list(map(_case_json, comparison.cases)),
@@ -58,6 +59,13 @@ def _case_json(case: CaseComparison) -> Json:
         "new_ms": case.new_ms,
         "launches": case.launches,
         **asdict(case.change),
+        "latency_ratio": case.new_ms / case.base_ms,
+        "run_offset": case.offset
+        and {
+            "percent": 100 * case.offset.spread,
+            "origin": case.offset.origin,
+            "runs": case.offset.runs,
+        },
         "energy_ratio": case.energy_ratio,
         "output": of_output_comparison(case.output.agreement),
         "output_regressed": case.output.regressed,
@@ -72,6 +80,9 @@ def _case_json(case: CaseComparison) -> Json:
                 "ratio": layer.new_ms / layer.base_ms,
                 "share": case.share(layer),
                 "verdict": layer.verdict,
+                "tested_ratio": layer.ratio,
+                "interval": layer.change.interval,
+                "follows_pass": layer.follows_pass,
             }
             for layer in sorted(case.layers, key=lambda layer: -abs(layer.delta_ms))
         ],

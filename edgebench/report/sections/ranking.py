@@ -16,6 +16,7 @@ from edgebench.report.labels import (
 )
 from edgebench.report.render.document import Cell, Row, Section, Table
 from edgebench.report.render.text import BLANK, format_count, format_list, format_number
+from edgebench.report.sections import verdict_notes
 from edgebench.store.records.run import Case, Run
 from edgebench.store.records.warning_codes import WarningCode
 
@@ -27,7 +28,7 @@ def section(group: Sequence[Summary]) -> Section:
     timed = [each.case for each in group if each.latency_ms]
     standing = effects.standing(timed if len(timed) > 1 else [])
     contenders, highlight = standing.contenders, "best" if standing.best else "may be the best"
-    best_ms = next((each.latency_ms for each in group if each.case in contenders), None)
+    best_ms = next((each.latency_ms for each in group if each.case in contenders[:1]), None)
     rows = []
     for each in group:
         case, latency = each.case, each.latency_ms
@@ -59,7 +60,8 @@ def effects_section(run: Run, ranked: Sequence[Case], unredacted: Run | None = N
     stored = unredacted or run
     case_ids = {case.id for case in ranked}
     rows = []
-    for effect in effects.effects(stored, [case for case in stored.cases if case.id in case_ids]):
+    all_effects = effects.effects(stored, [case for case in stored.cases if case.id in case_ids])
+    for effect in all_effects:
         values = {"axis": effect.axis, "from": effect.before, "to": effect.after}
         if unredacted:
             values = privacy.public(values, privacy.board_names([stored.manifest.board]), [stored])
@@ -76,7 +78,9 @@ def effects_section(run: Run, ranked: Sequence[Case], unredacted: Run | None = N
         ]
         rows.append(Row(cells))
     header = ["change", "time", "interval", "across the matrix", "verdict"]
-    return Section("Effect of each change, with all else equal", Table(header, "<>>><", rows))
+    notes = list(verdict_notes.how_tested([effect.change for effect in all_effects]))
+    title = "Effect of each change, with all else equal"
+    return Section(title, Table(header, "<>>><", rows), footnotes=notes)
 
 
 def latency_cell(summary: Summary) -> Cell:
@@ -102,6 +106,8 @@ def _verdict(standing: effects.Standing, timed: Sequence[Case]) -> Iterator[str]
         yield f"There is no clear best case. These cannot be told apart: {names(tied)}."
     elif tied:
         yield f"Fastest so far: {names(tied)}."
+    if standing.contenders and standing.contenders[0] is not (lowest := effects.eligible(timed)[0]):
+        yield f"{short_name(lowest)} has the lowest latency, but round by round it is slower."
     if slower := standing.slower_on_every_launch:
         yield f"Slower on every launch, although the interval is wide: {names(slower)}."
     if unsettled := standing.needs_more_launches:

@@ -14,6 +14,7 @@ _COLUMNS = {
         **columns("integer", "launches_needed"),
         **columns("number", "energy_ratio"),
         **columns("boolean", "output_differs regressed"),
+        **columns("text", "test launch_summary"),
     },
     "layers": {
         **columns("text", "board case basis"),
@@ -44,7 +45,7 @@ def _cases(comparison: Comparison) -> Iterator[tuple[Cell, ...]]:
             *(change.ratio, *(change.interval or (None, None))),
             *(change.verdict, change.launches_needed, case.energy_ratio),
             output.differs or output.regressed or (False if output.agreement else None),
-            case.regressed,
+            *(case.regressed, change.test, change.launch_summary),
         )
 
 
