@@ -47,10 +47,11 @@ def log_best(times_ms: Sequence[float], fewest: int, best_of: int = BEST_OF) -> 
     `fewest` passes, which is the length of the shortest launch in the comparison.
     """
     weights = best_weights(fewest, min(best_of, fewest))
-    return statistics.mean(
+    logs = [
         sum(weight * _log(ms) for weight, ms in zip(weights, sorted(times_ms[each])))
         for each in stretches(len(times_ms), fewest)
-    )
+    ]
+    return sum(logs) / len(logs)
 
 
 def best_name(fewest: int) -> str:

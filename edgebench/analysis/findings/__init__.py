@@ -9,6 +9,7 @@ from edgebench.analysis.findings import (
     known_cases,
     layers,
     output_check,
+    placement,
     sources,
 )
 from edgebench.analysis.findings.finding import Finding, per_case
@@ -23,6 +24,7 @@ def find(comparison: Comparison) -> list[Finding]:
         cases = [each for each in comparison.cases if each.runs is runs]
         of_board = [
             *per_case(cases, output_check.wrong),
+            *per_case(cases, placement.find),
             *layers.find(cases),
             *known_cases.find(cases),
             *flags.find(cases),

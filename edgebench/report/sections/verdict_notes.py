@@ -72,7 +72,8 @@ def _offset_sentence(offsets: Sequence[RunOffset], total: int) -> str:
         "same case on the same board. If you know the offset, give it with --offset",
     }
     where = f"In {format_count(len(offsets), 'case')}, the" if len(offsets) < total else "The"
-    return f"{where} intervals allow for an offset of {size} in each run, {origins[offsets[0].origin]}."
+    origin = origins[offsets[0].origin]
+    return f"{where} intervals allow for an offset of {size} in each run, {origin}."
 
 
 def gate_warning(comparison: Comparison) -> str | None:
