@@ -56,6 +56,25 @@ from_conda() {
         echo "$* could not be installed, so some tests will be skipped." >&2
 }
 
+# Keeps only the headers of conda-forge's packages, as .tools/headers/$1.
+headers_from_conda() {
+    kept=$tools/headers/$1 scratch=$tools/headers/scratch
+    shift
+    if [ -e "$kept" ] || ! have micromamba; then return; fi
+    echo "Taking the headers of $* into .tools"
+    mkdir -p "$scratch/include"
+    if CONDA_PKGS_DIRS=$scratch/packages micromamba create --quiet --yes --no-deps \
+        --prefix "$scratch/prefix" --channel conda-forge "$@"; then
+        for folder in "$scratch"/prefix/include "$scratch"/prefix/targets/*/include; do
+            [ ! -d "$folder" ] || cp -RL "$folder/." "$scratch/include"
+        done
+        mv "$scratch/include" "$kept"
+    else
+        echo "$* could not be fetched, so some tests will be skipped." >&2
+    fi
+    rm -rf "$scratch"
+}
+
 set_up_browser() {
     if have chromium || have chromium-browser || have google-chrome; then return; fi
     if grep -qs '^ID=debian' /etc/os-release; then
@@ -136,6 +155,11 @@ if have apt-get && ! { have pdflatex && have pdftotext; }; then
     install_as_root texlive-latex-recommended poppler-utils  # TeX does not work when only unpacked.
 fi
 from_conda ssh-servers 'openssh>=9.8' rclone
+# These are the smallest packages of each major version. Debian's package has no headers.
+headers_from_conda cudnn7 cudnn=7.6.5.32=h5754881_1
+headers_from_conda cudnn8 cudnn=8.1.0.77=h469e712_0
+headers_from_conda cudnn9 libcudnn-dev=9
+headers_from_conda cuda cuda-cudart-dev_linux-64=12 cuda-crt-dev_linux-64=12
 if have apt-get && [ ! -e "$tools/arm/ready" ]; then
     set_up_arm_machine ||
         echo "The emulated ARM machine could not be made, so its tests will be skipped." >&2

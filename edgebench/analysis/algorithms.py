@@ -1,11 +1,13 @@
 """Join what each convolution of a case ran with the measured times of all algorithms."""
 
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from edgebench.analysis import advice
 from edgebench.store.records.algorithms import VARIABLE, AlgorithmTimes, Convolution
-from edgebench.store.records.run import Case
+from edgebench.store.records.run import Case, Run
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,17 @@ class LayerAlgorithm:
     def saving_ms(self) -> float:
         """Return what the fastest algorithm would save. It is 0 if that is not known."""
         return max(0, self.ms - self.fastest_ms) if self.ms and self.fastest_ms else 0
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"layer {self.ran.layer} runs {self.ran.algorithm} in {format_ms(self.ms)}; "
+            f"{self.fastest} takes {format_ms(self.fastest_ms)}."
+        )
+
+
+def format_ms(ms: float | None) -> str:
+    return "an unknown time" if ms is None else f"{float(f'{ms:.3g}'):g} ms"
 
 
 def of_case(case: Case) -> list[LayerAlgorithm]:
@@ -67,6 +80,20 @@ def improvable(case: Case) -> list[LayerAlgorithm]:
     """Return the convolutions for which another algorithm is faster, largest saving first."""
     slow = [each for each in of_case(case) if each.saving_ms]
     return sorted(slow, key=lambda each: -each.saving_ms)
+
+
+def has_better_choice(case: Case) -> bool:
+    """Return whether darknet ever chose another algorithm than the fastest."""
+    in_step = any(each.darknet != each.fastest for each in case.algorithm_times)
+    return in_step or any(each.launches.keys() != {each.fastest} for each in of_case(case))
+
+
+def patch_command(run: Run, case: Case) -> str:
+    """Return the command that writes the patch for this case and the others of its source."""
+    selector = f":source={case.source}" if len(run.recipe.sources) > 1 else ""
+    if case.setup:
+        selector = f"{selector},setup={case.setup}" if selector else f":setup={case.setup}"
+    return shlex.join(["edgebench", "patch", advice.reference(run) + selector])
 
 
 def runs_fastest(case: Case) -> bool:

@@ -32,7 +32,11 @@ def axis_values(run: Run, cases: Sequence[Case]) -> list[tuple[dict[str, str], C
     for case in cases:
         chosen = {flag_key(name): case.flags.get(name, "unset") for name in run.recipe.flags}
         points.append(({**chosen, **case.run_time_variables(flags), "source": case.source}, case))
-    return _within_setups(points) if run.recipe.setups else points
+    if run.recipe.setups:
+        return _within_setups(points)
+    # Some axes, such as --algorithms, skip some cases. Those count as having the first value.
+    first = {key: value for at, _ in reversed(points) for key, value in at.items()}
+    return [(at | {k: v for k, v in first.items() if k not in at}, case) for at, case in points]
 
 
 def _within_setups(

@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 from edgebench.report.plots import Plot
 from edgebench.report.tables.runs import Table
 
-TableName = Literal["cases", "layers", "passes", "telemetry", "stages", "windows", "detections"]
+TableName = Literal[
+    "cases", "layers", "passes", "telemetry", "stages", "windows", "detections", "algorithms"
+]
 
 
 def as_frame(table: Table) -> pandas.DataFrame:

@@ -15,6 +15,7 @@ from edgebench.report.tables import runs as tables
 from edgebench.store import selection
 from edgebench.store.folder import RunFolder
 from edgebench.store.records import run as records
+from edgebench.sweep import algorithm_patch
 
 
 class Run:
@@ -63,6 +64,12 @@ class Run:
         """Return what `edgebench show --plan` prints."""
         selected = selection.split(self.id + self._selector)[1]
         return repeat_command.plan_file(self._record, bool(selected.keys() - {"setup"})) + "\n"
+
+    def patch(self, source: str | Path | None = None) -> bytes:
+        """Return the file that `edgebench patch` writes."""
+        return algorithm_patch.make(
+            self._folder, self._record, Path(source) if source else None
+        ).diff
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `edgebench show --json` prints."""

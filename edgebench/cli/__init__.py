@@ -13,6 +13,7 @@ from edgebench.cli import (
     export,
     housekeeping,
     imports,
+    patch,
     publish,
     runs,
     selftest,
@@ -29,7 +30,7 @@ _COMMANDS = [
     *map(sweep.workload_command, PACKAGES),
     *(sweep.resume, sweep.cancel, imports.import_logs),
     *(runs.list_runs, runs.show, runs.logs, compare.compare),
-    *(publish.plot, publish.report, export.export),
+    *(publish.plot, publish.report, export.export, patch.patch),
     *(housekeeping.label, housekeeping.note, housekeeping.remove, housekeeping.cache),
     completion.completion,
 ]

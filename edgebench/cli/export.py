@@ -9,7 +9,16 @@ from edgebench.cli.context import Context, command
 from edgebench.cli.help import RUN_HELP
 from edgebench.report import export_formats
 
-_TABLES = ("cases", "layers", "passes", "telemetry", "stages", "windows", "detections")
+_TABLES = (
+    "cases",
+    "layers",
+    "passes",
+    "telemetry",
+    "stages",
+    "windows",
+    "detections",
+    "algorithms",
+)
 _MEASURES = ("latency", "cold", "demo", "frame", "energy", "memory")
 
 

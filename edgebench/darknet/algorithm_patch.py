@@ -39,7 +39,8 @@ static inline cudnnStatus_t {function}(
     static EdgebenchRow rows[] = {{
 {rows}
     }};
-    EdgebenchCall call = {{handle, input, filter, convolution, output, algorithm, workspace, bytes}};
+    EdgebenchCall call = {{handle, input, filter, convolution, output,
+                          algorithm, workspace, bytes}};
     edgebench_choose(rows, sizeof rows / sizeof *rows, &call);
     return cudnnConvolutionForward(handle, alpha, input, x, filter, w, convolution, call.algorithm,
                                    call.workspace, call.workspace_bytes, beta, output, y);
@@ -65,7 +66,9 @@ def write(tree: Tree, table: Table, name: str) -> bytes:
         raise InputError(cause, _BY_HAND)
     changed |= {posixpath.join(folder, _HEADER): _header(table) for folder in folders}
     diff = b"".join(
-        line for path in sorted(changed) for line in _diff(path, tree.files.get(path), changed[path])
+        line
+        for path in sorted(changed)
+        for line in _diff(path, tree.files.get(path), changed[path])
     )
     if not diff:
         raise InputError(f"{name} already has these algorithms.", "There is nothing to patch.")

@@ -11,7 +11,9 @@ from edgebench.store.records.run import Case
 
 PLANTED_LAYER = 1
 # `twin` is the same as `plain`. `darknet` is timed by darknet itself, and not by the probe.
-Role = Literal["plain", "twin", "delay", "device-delay", "wrong-value", "darknet", "idle"]
+Role = Literal[
+    "plain", "twin", "delay", "device-delay", "wrong-value", "darknet", "idle", "algorithms"
+]
 
 
 class SensorTrace(Record):
@@ -25,6 +27,7 @@ class BackEndEvidence(Record):
     unavailable: CaseError | None = None  # This says why the back end was not tried.
     output_cases: dict[Role, Case] = Field(default_factory=dict)
     timed_cases: dict[Role, Case] = Field(default_factory=dict)
+    algorithm_cases: dict[str, Case] = Field(default_factory=dict)  # The keys are of --algorithms.
     delay_ms: float = 0
     sensors: SensorTrace | None = None
     failed_logs: dict[str, str] = Field(default_factory=dict)  # Each is the end of a step's log.

@@ -56,7 +56,7 @@ class _Planter(WorkloadPlanner):
 
     def extend_spec(self, spec: CaseSpec, recipe: Recipe, inputs: CaseInputs) -> CaseSpec:
         role = spec.env[_ROLE]
-        is_planted = role not in ("plain", "twin", "darknet")
+        is_planted = role not in ("plain", "twin", "darknet", "algorithms")
         changes = {
             "plant": (role, str(PLANTED_LAYER), f"{self.amount:g}") if is_planted else (),
             "timed_by_darknet": role == "darknet",
@@ -167,6 +167,9 @@ class _BoardTest:
             delay_ms = round(2 * max(_PASS_MS, pass_ms))
             passes = max(3, round(_LAUNCH_MS / max(_PASS_MS, pass_ms)))
             cases = self._time(replace(request, passes=passes), _Planter(delay_ms), roles)
+            if darknet.calls_cudnn and cases["plain"].build and cases["plain"].build.cudnn_loaded:
+                note(f"{name}: checking cuDNN's algorithms")
+                evidence = self._with_algorithms(evidence, replace(request, passes=passes))
             note(f"{name}: checking the sensors")
             sensors = self._load(request)
             changes = {"timed_cases": cases, "delay_ms": delay_ms, "sensors": sensors}
@@ -194,6 +197,14 @@ class _BoardTest:
             if not error:
                 return cases
         return self._sweep(request, planter, *roles)[1]
+
+    def _with_algorithms(self, evidence: BackEndEvidence, request: SweepRequest) -> BackEndEvidence:
+        """Run one case with darknet's own choice of algorithms, and one with the fastest."""
+        locks = self._locks_clocks and not any(each.error for each in self._clocks)
+        request = replace(request, algorithms=("darknet", "fastest"), max_clocks=locks, launches=2)
+        folder, _ = self._sweep(request, _Planter(0, checks_output=True), "algorithms")
+        cases = {case.settings["algorithms"]: case for case in folder.run().cases}
+        return evidence.model_copy(update={"algorithm_cases": cases})
 
     def _state(self) -> BoardState:
         self._link.survey_again()

@@ -77,8 +77,13 @@ def test_every_algorithm_that_fits_is_timed(two):
     lab, run = two
     wide, pointwise = run["cases"][2]["algorithm_times"]
     assert {name: time["ms"] for name, time in wide["times"].items()} == {
-        **{"IMPLICIT_GEMM": 41, "IMPLICIT_PRECOMP_GEMM": 20, "GEMM": 30, "FFT": None},
-        **{"FFT_TILING": 60, "WINOGRAD": 9, "WINOGRAD_NONFUSED": 11},
+        "IMPLICIT_GEMM": 41,
+        "IMPLICIT_PRECOMP_GEMM": 20,
+        "GEMM": 30,
+        "FFT": None,
+        "FFT_TILING": 60,
+        "WINOGRAD": 9,
+        "WINOGRAD_NONFUSED": 11,
     }
     assert (wide["fastest"], pointwise["fastest"]) == ("WINOGRAD", "IMPLICIT_PRECOMP_GEMM")
     options = "--format", "csv", "--table", "algorithms"
@@ -110,7 +115,9 @@ def test_compare_names_the_layers_and_their_shares(two):
     assert (layer["base_algorithm"], layer["new_algorithm"]) == ("WINOGRAD", "IMPLICIT_GEMM")
 
     sides = (f"two:cudnn={version},algorithms=fastest" for version in ("7.6.3", "8.0.0"))
-    findings = {each["code"]: each for each in lab.run("compare", *sides, "--json").json["findings"]}
+    findings = {
+        each["code"]: each for each in lab.run("compare", *sides, "--json").json["findings"]
+    }
     assert "algorithm-changed" not in findings
     assert findings["same-algorithm"]["message"].startswith("Same algorithm, slower: layer 2 ran")
     assert "6 ms in place of 4 ms, which is 100%" in findings["same-algorithm"]["message"]
@@ -207,7 +214,7 @@ def test_a_cmake_build_is_recorded_and_patched(lab, monkeypatch):
 def test_the_self_test_checks_the_algorithms(lab, monkeypatch):
     install(lab, monkeypatch)
     monkeypatch.setattr("edgebench.selftest.measure._IDLE_MS", 0)
-    monkeypatch.setattr("edgebench.selftest.measure._LOAD_MS", 300)
+    monkeypatch.setattr("edgebench.selftest.measure._LOAD_MS", 1)
     tree = make_cudnn_standin(lab.cwd / "darknet")
 
     def statuses(*options, code):

@@ -90,7 +90,7 @@ def _with_remedy(case: CaseComparison, finding: Finding) -> Finding:
     gain = advice.gain(run, new, {"algorithms": "fastest"})
     command = advice.sweep(run, new, "--algorithms", "darknet,fastest")
     if gain and gain.verdict == "faster":
-        command = algorithms.patch_command(run)
+        command = algorithms.patch_command(run, new)
     message = f"{finding.message} In NEW, {slow[0].sentence}"
     return replace(finding, message=message, command=command, gain=gain)
 

@@ -20,7 +20,9 @@ def section(run: Run, cases: Sequence[Case]) -> Section:
     for case in cases:
         if case.algorithm_times and algorithms.of_case(case):
             subjects.setdefault(_advice(run, case), []).append(short_name(case))
-    notes = [Note(text, subjects=names if len(cases) > 1 else ()) for text, names in subjects.items()]
+    notes = [
+        Note(text, subjects=names if len(cases) > 1 else ()) for text, names in subjects.items()
+    ]
     return Section("cuDNN's algorithms", notes=notes)
 
 
@@ -47,7 +49,8 @@ def _advice(run: Run, case: Case) -> str:
         return f"{text} To measure that, and check the output: {command}"
     if gain.verdict != "faster":
         return f"{text} {gain.sentence}"
-    return f"{text} {gain.sentence} To patch your darknet: {algorithms.patch_command(run)}"
+    command = algorithms.patch_command(run, case)
+    return f"{text} {gain.sentence} To write them into your darknet: {command}"
 
 
 def table_section(case: Case, most: int | None = None) -> Section:

@@ -1,9 +1,10 @@
 """This section lists the wall time of a case's layers. CPU ticks are only in the exported data."""
 
+from edgebench.analysis import algorithms
 from edgebench.analysis.summary import Summary
 from edgebench.report.labels import format_shape, layer_detail, layer_kind, short_name
 from edgebench.report.render.document import Cell, Row, Section, Table
-from edgebench.report.render.text import format_number
+from edgebench.report.render.text import BLANK, format_number
 
 
 def section(summary: Summary, slowest: int | None = None) -> Section:
@@ -15,7 +16,7 @@ def section(summary: Summary, slowest: int | None = None) -> Section:
     if slowest is not None:
         subject = "Slowest layers"
         layers = sorted(layers, key=lambda layer: -layers_ms[layer.index])[:slowest]
-    rows = []
+    rows, convolutions = [], algorithms.by_layer(case)
     for layer in layers:
         ms = layers_ms[layer.index]
         cells: list[Cell | str] = [
@@ -26,6 +27,7 @@ def section(summary: Summary, slowest: int | None = None) -> Section:
             format_shape(layer.output),
             format_number(layer.bflops or None),
             format_number(1000 * layer.bflops / ms if layer.bflops and ms else None),
+            algorithms.names(convolutions.get(layer.index, ())) or BLANK,
         ]
         rows.append(Row(cells, layer_detail(layer)))
     is_cold = summary.layer_basis == "cold"
@@ -34,4 +36,5 @@ def section(summary: Summary, slowest: int | None = None) -> Section:
     if summary.layer_coverage:
         method += f"; all {len(layers_ms)} cover {summary.layer_coverage:.1%} of a pass"
     header = ["layer", "type", "cold ms" if is_cold else "ms", "share", "output", "BFLOPs"]
-    return Section(f"{subject} of {name} ({method})", Table([*header, "GFLOP/s"], "><>><>>", rows))
+    table = Table([*header, "GFLOP/s", "algorithm"], "><>><>><", rows)
+    return Section(f"{subject} of {name} ({method})", table)

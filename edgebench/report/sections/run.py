@@ -12,6 +12,7 @@ from edgebench.report.render.document import Section
 from edgebench.report.render.terminal import as_text
 from edgebench.report.render.text import BLANK, format_count, format_list, table
 from edgebench.report.sections import (
+    algorithms,
     builds,
     conditions,
     layers,
@@ -81,6 +82,8 @@ def results(
             conditions.section(cases),
             builds.section(cases),
             *(layers.section(each, most_layers) for each in listed),
+            algorithms.section(run, cases),
+            *(algorithms.table_section(case, most_layers) for case in cases if layers_of_all),
         ]
         yield replace(ranking.section(group), sections=parts)
     yield from workload_sections(run)

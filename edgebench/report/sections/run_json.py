@@ -4,11 +4,12 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from edgebench.analysis import conditions, device_costs
+from edgebench.analysis import algorithms, conditions, device_costs
 from edgebench.analysis.effects import effects, standing
 from edgebench.analysis.output_check import is_wrong
 from edgebench.analysis.summary import Summary, ranked, summarize
 from edgebench.report.sections.workload import WorkloadSections
+from edgebench.report.tables.algorithms import layer_cells
 from edgebench.store.records.output_check import OutputComparison
 from edgebench.store.records.run import Case, Manifest, Run
 
@@ -39,11 +40,14 @@ def _of_case(run: Run, case: Case) -> Json:
     replaced = dict.fromkeys(("layers", "answer", "agreement"), True)
     payload = case.model_dump(mode="json", exclude={**replaced, "imported": {"rows"}})
     times = {"ms": summary.layers_ms, "host_cpu_ms": summary.layers_host_cpu_ms}
+    convolutions = algorithms.by_layer(case)
     workloads = [part.case_json(run, case) for part in WorkloadSections.of_all()]
     return payload | {
         **{key: payload[key] or None for key in ("source", "fork", "model", "model_id", "size")},
         "layers": [
-            row.model_dump(mode="json") | {key: ms and ms[row.index] for key, ms in times.items()}
+            row.model_dump(mode="json")
+            | {key: ms and ms[row.index] for key, ms in times.items()}
+            | layer_cells(convolutions.get(row.index, ()))
             for row in case.table
         ],
         "source_id": source.id if source else None,

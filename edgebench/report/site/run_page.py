@@ -13,6 +13,7 @@ from edgebench.report.render.document import InlinePlot, Section, fold_all
 from edgebench.report.render.html import as_html
 from edgebench.report.render.text import format_count, strip_control_chars
 from edgebench.report.sections import (
+    algorithms,
     builds,
     conditions,
     layers,
@@ -86,11 +87,13 @@ def _model(entry: LoadedRun, group: ModelGroup, drawn: PagePlots, index: int) ->
     plots_of = functools.partial(drawn.of, model_index=index)
     run, cases = entry.run, [each.case for each in group.summaries]
     layer_tables = fold_all("The layers of each case", map(layers.section, group.summaries))
+    convolutions = fold_all("The convolutions of each case", map(algorithms.table_section, cases))
     of_builds = builds.section(cases)
     parts = [
         replace(ranking.effects_section(run, cases, entry.stored), plots=plots_of("matrix")),
         replace(conditions.section(cases), plots=plots_of("energy")),
         Section("Layers", plots=plots_of("layers", "efficiency"), sections=layer_tables),
+        replace(algorithms.section(run, cases), sections=convolutions),
         replace(output_check.section_with_table(run, cases), plots=plots_of("detections")),
         replace(of_builds, sections=[*of_builds.sections, builds.compiler_options(cases)]),
     ]

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC
 
-from edgebench.analysis import conditions, output_check, pairing
+from edgebench.analysis import algorithms, conditions, output_check, pairing
 from edgebench.analysis.summary import summarize
 from edgebench.report import board_timeline
 from edgebench.report.sections.output_check import class_name
+from edgebench.report.tables import algorithms as algorithm_table
 from edgebench.report.tables.table import (
     KEY_COLUMNS,
     Cell,
@@ -59,6 +60,7 @@ _CASES = {
     **columns("boolean", "wrong_output"),
     **{name: kind for workload in _WORKLOADS for name, kind in workload.case_columns.items()},
     **columns("number", "map"),
+    **columns("text", "algorithms"),
     **columns("text", "setup"),
     **columns("text", "engine"),
 }
@@ -84,6 +86,7 @@ def _cases(run: Run, case: Case) -> Iterator[Row]:
         "power_mode": pairing.variables_with_power_mode(case).get(
             "power_mode", environment.power_mode
         ),
+        "algorithms": case.settings.get("algorithms"),
         "cpus": case.settings.get("cpus"),
         "run_status": manifest.status,
         "started_at": manifest.started_at.astimezone(UTC),
@@ -102,13 +105,14 @@ _LAYERS = {
     **columns("integer", "kernel stride output_width output_height output_channels"),
     **columns("number", "bflops ms share gflop_per_s host_cpu_ms"),
     **columns("text", "basis layer_timer"),
+    **algorithm_table.LAYER_COLUMNS,
 }
 
 
 def _layers(_: Run, case: Case) -> Iterator[Row]:
     summary = summarize(case)
     wall_ms, host_cpu_ms = summary.layers_ms, summary.layers_host_cpu_ms
-    total_ms = sum(wall_ms or ())
+    total_ms, convolutions = sum(wall_ms or ()), algorithms.by_layer(case)
     for layer in case.table:
         ms = wall_ms[layer.index] if wall_ms else None
         shape = zip(("width", "height", "channels"), layer.output or (), strict=False)
@@ -122,6 +126,7 @@ def _layers(_: Run, case: Case) -> Iterator[Row]:
             "host_cpu_ms": host_cpu_ms[layer.index] if host_cpu_ms else None,
             "basis": summary.layer_basis,
             "layer_timer": case.layer_timer,
+            **algorithm_table.layer_cells(convolutions.get(layer.index, ())),
         }
 
 
@@ -200,5 +205,6 @@ _TABLES = {
     "telemetry": TableDefinition(_telemetry, _TELEMETRY, "number"),
     **{name: table for workload in _WORKLOADS for name, table in workload.tables.items()},
     "detections": TableDefinition(for_each_case(_detections), _DETECTIONS),
+    "algorithms": algorithm_table.TABLE,
 }
 NAMES = tuple(_TABLES)

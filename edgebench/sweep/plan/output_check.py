@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
+from edgebench.analysis.algorithms import runs_fastest
 from edgebench.darknet.cache import Cache
 from edgebench.darknet.layers import Shape
 from edgebench.darknet.network import Network
@@ -49,8 +50,8 @@ class CheckInputs:
         )
 
 
-def _reference_rank(case: Case) -> tuple[bool, bool, bool, int]:
-    """Prefer no patch, then darknet, no GPU and few flags. Among equals, prefer the first case."""
+def _reference_rank(case: Case) -> tuple[bool, bool, bool, bool, int]:
+    """Prefer no patch, darknet, no GPU, darknet's algorithms, few flags, and the first case."""
     flags_on = [name for name, value in case.flags.items() if value != "0"]
     uses_gpu = "GPU" in flags_on or ":" in case.engine
-    return case.patch is not None, not case.is_darknet, uses_gpu, len(flags_on)
+    return case.patch is not None, not case.is_darknet, uses_gpu, runs_fastest(case), len(flags_on)

@@ -62,6 +62,7 @@ cudnnStatus_t cudnnGetConvolution2dDescriptor(cudnnConvolutionDescriptor_t convo
 cudnnStatus_t cudnnGetConvolutionMathType(cudnnConvolutionDescriptor_t convolution,
                                           cudnnMathType_t *math)
 {
+    if (enqueue) enqueue(100); /* only recording asks this, so a timed pass that records shows */
     *math = convolution->math;
     return CUDNN_STATUS_SUCCESS;
 }
