@@ -20,6 +20,8 @@ from . import (
     dependencies,
     disk,
     libraries,
+    nvidia,
+    nvidia_files,
     raw_facts,
     secret_env,
     sensor_files,
@@ -67,6 +69,15 @@ class Agent:
 
     def library(self, name: str, python: Optional[str]) -> Json:
         return libraries.describe(name, python)
+
+    def nvidia_fingerprint(self, kind: str, paths: List[str]) -> str:
+        return nvidia_files.Files(kind, paths).fingerprint()
+
+    def describe_nvidia(self, kind: str, paths: List[str]) -> Json:
+        return nvidia_files.describe(nvidia_files.Files(kind, paths))
+
+    def system_nvidia(self) -> Json:
+        return nvidia.system_paths()
 
     def telemetry_sources(self) -> Json:
         return raw_facts.telemetry_sources()
@@ -129,6 +140,8 @@ class Agent:
 
     def _has_blob(self, blob: str, size: Optional[int]) -> bool:
         path = self._workspace.blobs / blob
+        if path.suffix == nvidia.BLOB_SUFFIX:  # it is deleted when it has been unpacked
+            return nvidia.is_unpacked(nvidia.folder_of(self._workspace, path.stem))
         return path.exists() and path.stat().st_size == (size or path.stat().st_size or None)
 
     def put(self, blob: str, sha256: str) -> None:

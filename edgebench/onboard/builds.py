@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Callable, List, Tuple
 
-from . import compilers, dependencies, disk, machine_code, relink
+from . import compilers, dependencies, disk, machine_code, nvidia, relink
 from .processes import Limits, Supervisor
 from .protocol import DARKNET, FRAMES, PROBE, Json
 from .workspace import Workspace
@@ -18,6 +18,8 @@ _TEMPORARY_ERROR = re.compile(rb"Killed|memory exhausted|out of memory|No space 
 
 
 def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -> Json:
+    chosen = nvidia.Chosen(workspace, spec)
+    chosen.unpack(supervisor.check_cancelled)
     stamp = workspace.stamp(spec["key"])
     build_folder = stamp.parent
     reason = dependencies.why_stale(build_folder) if stamp.exists() else None
@@ -40,6 +42,7 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
     for folder in (build_folder, tree):
         shutil.rmtree(str(folder), ignore_errors=True)
     env = compilers.environment(notes, workspace.builds / "ccache", spec["rebuild"])
+    env = chosen.environment(env)
 
     def run(argv: List[str]) -> Json:
         with log.open("ab", buffering=0) as out, open(os.devnull, "rb") as no_input:
@@ -51,6 +54,7 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
         workspace.unpack(spec["source"], tree)
         workspace.unpack(spec["overlay"], tree)
         notes.mkdir()
+        chosen.link_into(tree)
         started_ns = dependencies.now_ns(notes)
         programs, ended = _make_programs(lambda name: run([*spec["make"], name]), spec["darknet"])
         if not programs:
@@ -62,6 +66,7 @@ def build(workspace: Workspace, supervisor: Supervisor, spec: Json, log: Path) -
             for name in programs[1:]
         )
         outside_files = dependencies.record(tree, notes, started_ns)
+        chosen.check_build(outside_files or ())
         build_folder.mkdir()
         dependencies.save(build_folder, outside_files)
         for program in programs:

@@ -1,5 +1,6 @@
 """Sets up the environment that builds and launches run in, and finds the CUDA toolkit."""
 
+import getpass
 import glob
 import os
 import re
@@ -34,6 +35,12 @@ _INHERITED = (
 
 def with_home(text: str) -> str:
     return text.replace(HOME, str(Path.home()))
+
+
+def personal_path(path: str) -> str:
+    """Expand a stored path, which has `~` for the home folder and `$USER` for the user's name."""
+    parts = os.path.expanduser(path).split("/")
+    return "/".join(getpass.getuser() if part == "$USER" else part for part in parts)
 
 
 def find_nvcc(prefix: str = "/usr/local") -> Optional[str]:
@@ -76,12 +83,15 @@ def find_missing(programs: List[str], headers: List[str], include_folders: List[
     return missing
 
 
-def cudnn_defines(env: Dict[str, str]) -> str:
-    """Return the version lines of the cuDNN header that a build would find."""
+def cudnn_header_folders(env: Dict[str, str]) -> List[str]:
     folders: List[str] = ["/usr/local/cuda/include", "/usr/local/cudnn/include"]
     folders += filter(None, env.get("CPATH", "").split(os.pathsep))
-    folders += ["/usr/local/include", *glob.glob("/usr/include/*-linux-gnu*"), "/usr/include"]
-    for folder in folders:
+    return [*folders, "/usr/local/include", *glob.glob("/usr/include/*-linux-gnu*"), "/usr/include"]
+
+
+def cudnn_defines(env: Dict[str, str]) -> str:
+    """Return the version lines of the cuDNN header that a build would find."""
+    for folder in cudnn_header_folders(env):
         for name in ("cudnn_version.h", "cudnn.h"):
             text = system.read(os.path.join(folder, name)) or ""
             lines = re.findall(r"#define\s+CUDNN_(?:MAJOR|MINOR|PATCHLEVEL)\s+\d+", text)

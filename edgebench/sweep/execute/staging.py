@@ -81,6 +81,8 @@ class Stager:
             )
         upload_mb = sum(path.stat().st_size for path in paths) / 1e6
         build_mb = _BUILD_MB if len(self.cached_builds) < len(job.builds) else 0
+        chosen = {each.blob: each for case in job.cases.values() for each in case.nvidia.values()}
+        build_mb += sum(chosen[p.name].unpacked_bytes for p in paths if p.name in chosen) // 10**6
         free_mb, needed_mb = reply.free_bytes / 1e6, upload_mb + build_mb + _LOGS_MB
         if free_mb < needed_mb:
             raise BoardError(

@@ -11,6 +11,7 @@ from edgebench.store.references import StoredRuns
 _KIND_BY_SUFFIX = {
     ".gz": "source trees",
     ".weights": "weights",
+    ".nvidia": "cuDNN and CUDA",
     ".onnx": "ONNX models",
     ".whl": "wheels",
 }
