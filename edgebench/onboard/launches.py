@@ -18,6 +18,7 @@ from . import (
     toolchain,
 )
 from .commands import IMAGE, LETTER, WEIGHTS
+from .nvidia import Chosen
 from .processes import CancelledError, Limits, Supervisor
 from .protocol import DARKNET, FRAMES, PROBE, Json
 from .workspace import JobFolder, Workspace
@@ -77,6 +78,7 @@ def launch(
         env.update(driver.env)
     env.update({name: toolchain.with_home(text) for name, text in case["env"].items()})
     env.update(secret_env.values())
+    nvidia = Chosen(workspace, case)
     soak_s = (kind == "launch" and case["duration_s"]) or 0
     silence_s = timeout_s + (commands.window_s(soak_s) if soak_s else 0)
     limits = Limits(silence_s, total_s=soak_s + timeout_s * (2 * expected + 3))
@@ -87,7 +89,8 @@ def launch(
         with stdout.open("wb", buffering=0) as out, stderr.open("wb") as err:
 
             def run(argv: List[str]) -> Json:
-                return supervisor.run(argv, cwd, env, [paths, out, err], limits, takes_turns)
+                own_env = nvidia.launch_environment(env, cwd)
+                return supervisor.run(argv, cwd, own_env, [paths, out, err], limits, takes_turns)
 
             try:
                 if kind == "launch" and case["frames"]:
@@ -116,7 +119,7 @@ def launch(
         if outcome["ok"] and kind == "trial":
             outcome["pass_ms"] = min(times_ms)
             outcome["counts"] = passes.fit(min(times_ms), case["warmup"])
-    return outcome
+    return nvidia.verified(outcome, cwd, stdout)
 
 
 def _note_opencv(ended: Json, out: IO[bytes]) -> None:

@@ -31,6 +31,7 @@ from . import (
 )
 from .conditions import Conditions
 from .crashes import CrashRecord
+from .nvidia import Chosen
 from .processes import CancelledError, Supervisor
 from .protocol import Json
 from .rounds import Rounds
@@ -121,7 +122,9 @@ class Runner:
         self._turns.learn(step, outcome)
         case = self._job["cases"].get(step["target"])
         gives_table = algorithms.is_needed(step, case)
-        if not outcome["ok"] and step["kind"] in _OPTIONAL and not gives_table:
+        has_wrong_library = (outcome.get("nvidia") or {}).get("error")
+        is_optional = step["kind"] in _OPTIONAL and not (gives_table or has_wrong_library)
+        if not outcome["ok"] and is_optional:
             self._given_up.add((step["kind"], step["target"]))
         elif not outcome["ok"]:
             self._failed.add(step["target"])
@@ -210,6 +213,7 @@ class Runner:
         built = self._built[case["build"]] if case["build"] else engine_launch.BUILT
         if not launches.can_time(step, case, built):
             return {"ok": False, "no_timer": True}
+        Chosen(self._workspace, case).unpack(self._supervisor.check_cancelled)
         context = self._workspace, self._folder, self._supervisor
         arguments = step, case, self._counts[name], built, together is not None
         launch = functools.partial(launches.launch, *context, *arguments)
