@@ -28,6 +28,10 @@ _BATCHNORM_EPSILON = re.compile(
     re.S,
 )
 _HALF_SHAPE_TEST = re.compile(rb"cudnn_half &&[^{]*l\.groups <= 1 && l\.size > 1")
+# The limit is 0, and the fix added an alternative to this test.
+_NO_WORKSPACE = re.compile(rb"fwd_results\[i\]\.memory <= workspace_size_specify\s*&&")
+_CONVERSION = re.compile(rb"^[^/\n]*cudnnSetConvolutionMathType\([^;]*_ALLOW_CONVERSION", re.M)
+_CUDA_CPP17 = re.compile(rb"^\s*set\s*\(\s*CMAKE_CUDA_STANDARD\s+(17|2\d)", re.M | re.I)
 _CUDNN8_GUARD = re.compile(rb"CUDNN_(MAJOR\s*((>=|<)\s*8|(>|<=)\s*7)|VERSION\s*(>=|<)\s*8000)")
 
 
@@ -64,6 +68,34 @@ class Darknet:
     def half_needs_tensor_shapes(self) -> bool:
         """Return whether half precision is used only where `Network.suits_tensor_cores`."""
         return any(map(_HALF_SHAPE_TEST.search, self.tree.code.files.values()))
+
+    @cached_property
+    def allows_cudnn8_workspace(self) -> bool:
+        """Return False for AlexeyAB's trees from 2020-07-11 to 2020-09-06."""
+        return not any(map(_NO_WORKSPACE.search, self._code_with(b"workspace_size_specify")))
+
+    @cached_property
+    def converts_to_half(self) -> bool:
+        """Return whether cuDNN may convert FP32 to FP16, as in AlexeyAB's trees of 2019."""
+        return any(map(_CONVERSION.search, self._code_with(b"_ALLOW_CONVERSION")))
+
+    @cached_property
+    def half_on_any_gpu(self) -> bool:
+        """Return whether CUDNN_HALF=1 runs FP16 without a test of the compute capability."""
+        has_half = bool(self._code_with(b"CUDNN_DATA_HALF"))
+        return has_half and not self._code_with(b"compute_capability")
+
+    @cached_property
+    def has_cuda_graph(self) -> bool:
+        return bool(self._code_with(b"cuda_graph_ready"))
+
+    @cached_property
+    def needs_cuda_cpp17(self) -> bool:
+        code = self._code_with(b"CMAKE_CUDA_STANDARD") if self.fork.build_files else []
+        return any(map(_CUDA_CPP17.search, code))
+
+    def _code_with(self, text: bytes) -> list[bytes]:
+        return [data for data in self.tree.code.files.values() if text in data]
 
     @cached_property
     def breaks_with_cudnn8(self) -> bool:

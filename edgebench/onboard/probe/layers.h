@@ -45,6 +45,25 @@ static void watched_forward(LayerArgument l, LayerInput input)
     after_layer(input.index);
 }
 
+#if defined(EB_CUDA_GRAPH) && defined(GPU)
+/* A CUDA graph replays without calling the layers, and nothing may wait for the device while it is
+ * captured. So a pass that is watched runs without it. */
+static void suspend_graph(int suspends)
+{
+    static int is_suspended, was_used, was_ready;
+    if (suspends == is_suspended) return;
+    if (suspends) {
+        was_used = net->use_cuda_graph;
+        was_ready = *net->cuda_graph_ready;
+    }
+    net->use_cuda_graph = suspends ? 0 : was_used;
+    *net->cuda_graph_ready = suspends ? 0 : was_ready;
+    is_suspended = suspends;
+}
+#else
+#define suspend_graph(suspends)
+#endif
+
 static void fork_watch(void (*before)(int), void (*after)(int))
 {
     int i;
@@ -52,6 +71,7 @@ static void fork_watch(void (*before)(int), void (*after)(int))
         real_forward = (Forward *)zeroed(net->n, sizeof *real_forward);
         for (i = 0; i < net->n; ++i) real_forward[i] = net->layers[i].FORWARD;
     }
+    suspend_graph(after != NULL);
     before_layer = before;
     after_layer = after;
     for (i = 0; i < net->n; ++i) net->layers[i].FORWARD = after ? watched_forward : real_forward[i];

@@ -50,4 +50,10 @@ class CaseSpec(Record):
     @property
     def blobs(self) -> tuple[str, ...]:
         wheels = self.engine.blobs if self.engine else ()
-        return self.kit, self.weights, *wheels, *self.files.values()
+        return (
+            self.kit,
+            self.weights,
+            *wheels,
+            *self.files.values(),
+            *(each.blob for each in self.nvidia.values() if each.blob),
+        )

@@ -79,5 +79,7 @@ def build_job(
 def _identity(case: Case) -> str:
     """Return a key that is equal for cases that do the same work, and so can share pass counts."""
     code = case.build.source_sha256 if case.build else case.engine
-    variables = [sorted(each.items()) for each in (case.flags, case.env, case.settings)]
+    variables = [
+        sorted(each.items()) for each in (case.flags, case.env, case.settings, case.nvidia)
+    ]
     return repr((code, case.setup, case.model, case.model_id, case.size, variables))

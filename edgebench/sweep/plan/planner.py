@@ -14,6 +14,7 @@ from edgebench.store.records.run import Case, Manifest, Run
 from edgebench.store.records.warning_codes import WarningCode
 from edgebench.store.store import new_id
 from edgebench.sweep.plan import algorithms, preflight, schedule, setups
+from edgebench.sweep.plan.engines import nvidia_axes
 from edgebench.sweep.plan.job_builder import build_job
 from edgebench.sweep.plan.target_board import TargetBoard
 from edgebench.sweep.plan.workload import WorkloadPlanner
@@ -40,6 +41,7 @@ def make(request: SweepRequest, target: TargetBoard, cache: Cache) -> Plan:
         errors = [(each.case.name, each.case.error) for each in planned[:12] if each.case.error]
         lines = "".join(f"\n  {name}: {error.cause} {error.remedy}" for name, error in errors)
         raise InputError(f"Every case would be skipped.{lines}")
+    nvidia_axes.check_used(request, resolved.recipe, [each.case for each in planned], target)
     workload.check_cases([each.case for each in planned if each.inputs])
     if resolved.recipe.controls.telemetry == "jtop":
         preflight.require_jtop(target)

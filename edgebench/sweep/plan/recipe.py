@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -15,9 +15,10 @@ from edgebench.darknet.tree import Tree
 from edgebench.errors import InputError
 from edgebench.onboard.toolchain import HOME
 from edgebench.store.records.base import RunWarning
+from edgebench.store.records.nvidia import Kind
 from edgebench.store.records.run import DARKNET_ENGINE, Case, Recipe, Run, SourceRef
 from edgebench.sweep import secret_env
-from edgebench.sweep.inputs import check_image, models, own_cfgs, shared_names, variants
+from edgebench.sweep.inputs import check_image, models, nvidia, own_cfgs, shared_names, variants
 from edgebench.sweep.inputs.fetch import DISTRO, ON_BOARD, SOURCE_KINDS, Fetcher, absolute_spec
 from edgebench.sweep.inputs.libraries import stored_python
 from edgebench.sweep.inputs.models import Model
@@ -67,6 +68,7 @@ class ResolvedRequest:
     warnings: tuple[RunWarning, ...]
     earlier_cases: tuple[Case, ...]  # These are from the --like run, if it ran on the same board.
     cfg_is_patched: bool = False
+    nvidia_axes: dict[Kind, tuple[nvidia.Choice, ...]] = field(default_factory=dict)
 
     @property
     def first_darknet(self) -> Darknet:
@@ -146,6 +148,8 @@ def resolve_request(
     interleave = _given_or(request.interleave, earlier.interleave)
     is_new_with_turns = interleave == "passes" and not like
     launches = DEFAULT_LAUNCHES_WITH_TURNS if is_new_with_turns else earlier.launches
+    named = [each.recipe for each in earlier_setups]
+    nvidia_axes = nvidia.resolve(request, earlier, named, target, cache)
     recipe = Recipe(
         sources=tuple(ref for ref, _ in sources),
         base_patches=patched.base_patches,
@@ -159,6 +163,8 @@ def resolve_request(
         base_flags={name: _without_home(value, home) for name, value in base_flags.items()},
         flags=_axes_without_home(request.flags or axes, home),
         env=_axes_without_home(env, home),
+        cudnn=tuple(choice.ref for choice in nvidia_axes["cudnn"]),
+        cuda=tuple(choice.ref for choice in nvidia_axes["cuda"]),
         unstored_env=secret_names,
         launches=_given_or(request.launches, launches),
         interleave=interleave,
@@ -182,6 +188,7 @@ def resolve_request(
         warnings,
         earlier_cases,
         cfg_is_patched,
+        nvidia_axes=nvidia_axes,
     )
 
 

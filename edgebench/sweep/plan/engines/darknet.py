@@ -14,6 +14,7 @@ from edgebench.store.records.warning_codes import WarningCode
 from edgebench.sweep.inputs import models
 from edgebench.sweep.inputs.models import Model
 from edgebench.sweep.inputs.variants import Variant
+from edgebench.sweep.plan.engines import nvidia_axes
 from edgebench.sweep.plan.engines.darknet_build import BuildPlan
 from edgebench.sweep.plan.engines.engine import CaseInputs, Engine, JobPart, sized_case
 from edgebench.sweep.plan.recipe import ResolvedRequest, assignments, combinations
@@ -24,6 +25,11 @@ _NO_NATIVE_TIMER = CaseError(
     cause="--timer native needs a CUDA build of a tree that has -benchmark_layers.",
     remedy="Use --timer auto: the probe times the layers of any build.",
 )
+_NO_NATIVE_TIMER_WITH_GRAPH = CaseError(
+    code="no-native-timer",
+    cause="-benchmark_layers cannot time a cfg with use_cuda_graph=1.",
+    remedy="Use --timer auto: the probe times the layers with the graph off.",
+)
 
 
 class DarknetEngine(Engine):
@@ -31,6 +37,7 @@ class DarknetEngine(Engine):
         self,
         variant: Variant,
         chosen: dict[str, str],
+        nvidia: nvidia_axes.Chosen,
         resolved: ResolvedRequest,
         target: TargetBoard,
         cache: Cache,
@@ -44,12 +51,17 @@ class DarknetEngine(Engine):
         self._name_words = full_name if len(resolved.variants) > 1 else full_name[1:]
         if len(resolved.recipe.engines) > 1:
             self._name_words = [f"engine={DARKNET_ENGINE}", *self._name_words]
-        self._build = BuildPlan(" ".join(full_name), darknet, configuration, target)
+        self._nvidia: dict[str, str] = {kind: choice.ref.name for kind, choice in nvidia.items()}
+        build_name = " ".join([*full_name, *assignments(self._nvidia)])
+        self._build = BuildPlan(build_name, darknet, configuration, target, nvidia)
+        self._error = configuration.error or nvidia_axes.impossible(
+            darknet, configuration, nvidia, target
+        )
         self._variant, self._recipe, self._cache = variant, resolved.recipe, cache
         # On a CPU build, -benchmark_layers prints nothing.
         self._has_native_timer = configuration.uses_cuda and darknet.has_benchmark_layers
         self.letterboxes = darknet.fork.letterboxes
-        if configuration.uses_cuda and darknet.breaks_with_cudnn8:
+        if configuration.uses_cuda and darknet.breaks_with_cudnn8 and "cudnn" not in nvidia:
             message = (
                 f"{variant.name} uses an API that cuDNN 8 removed: with CUDNN=1 it does not "
                 "build on JetPack 4.4 or later. To compare across that upgrade, sweep a tree that "
@@ -75,7 +87,12 @@ class DarknetEngine(Engine):
                     f"{variant.name} is built without {flag}. To try it: --flag {flag}=0,1"
                 )
             for chosen in combinations(resolved.recipe.flags):
-                yield cls(variant, chosen, resolved, target, cache)
+                base_flags = resolved.recipe.base_flags
+                configuration = flags.configure(
+                    variant.darknet, base_flags, chosen, target.hardware
+                )
+                for nvidia in nvidia_axes.combinations(resolved.nvidia_axes, configuration):
+                    yield cls(variant, chosen, nvidia, resolved, target, cache)
 
     def runs(self, model: Model) -> bool:
         return model.only_on in (None, self._variant.name)
@@ -83,20 +100,27 @@ class DarknetEngine(Engine):
     def plan_case(self, model: Model, cfg: Cfg) -> tuple[Case, Network]:
         fork = self._variant.darknet.fork
         case, net = sized_case(model, cfg, fork, self._recipe, self._cache)
-        skip = self._build.configuration.error or case.error
+        skip = self._error or case.error
         if not skip and self._recipe.timer == "native" and not self._has_native_timer:
             skip = _NO_NATIVE_TIMER
+        if not skip and self._recipe.timer == "native" and self._uses_graph(cfg):
+            skip = _NO_NATIVE_TIMER_WITH_GRAPH
         failure = None if skip else network_check.foreseen(net, fork)
         fields = {
             "name": " ".join([case.name, *self._name_words]),
             "source": self._variant.name,
             "patch": self._variant.patch,
+            **self._nvidia,
             "fork": fork.name,
             "flags": self._build.configuration.flags,
             "status": "failed" if failure else "skipped",
             "error": skip or failure,
         }
         return case.model_copy(update=fields), net
+
+    def _uses_graph(self, cfg: Cfg) -> bool:
+        is_possible = self._build.configuration.uses_cuda and self._variant.darknet.has_cuda_graph
+        return is_possible and cfg.net.options.get("use_cuda_graph") == "1"
 
     def missing_on_board(self) -> list[str]:
         return self._build.missing_on_board()
@@ -108,6 +132,12 @@ class DarknetEngine(Engine):
         half = case.flags.get("CUDNN_HALF") == "1"
         if half and darknet.half_needs_tensor_shapes and not net.suits_tensor_cores:
             half, build = False, build.model_copy(update={"half_active": False})
+        if half and darknet.half_on_any_gpu:
+            build = build.model_copy(update={"half_active": True})
+        if case.flags.get("CUDNN") == "1":
+            build = build.model_copy(update={"allows_workspace": darknet.allows_cudnn8_workspace})
+        if uses_graph := self._uses_graph(inputs.cfg):
+            build = build.model_copy(update={"cuda_graph": True})
         bits = facts.environment.userland_bits if facts else None
         weights, blob = models.cache_weights(
             inputs.model, net, fork, self._recipe.seed, bits, cache
@@ -119,7 +149,8 @@ class DarknetEngine(Engine):
             "build": build_spec.key,
             "kit": cache.add_tree(case_files.make(inputs.cfg, net, fork, inputs.model.data_files)),
             "weights": blob,
-            "native_layers": self._has_native_timer and not needs_probe,
+            "native_layers": self._has_native_timer and not (needs_probe or uses_graph),
+            "nvidia": {kind: choice.spec for kind, choice in self._build.nvidia.items()},
             "algorithms": "fastest" if runs_fastest(case) else algorithms,
             "detector_test": case_files.detector_test(fork, net),
             "outputs_line": network_check.outputs_line(net),
@@ -132,6 +163,8 @@ class DarknetEngine(Engine):
             "guard": darknet.batchnorm_epsilon,
             "cudnn": case.flags.get("CUDNN") == "1",
             "half": half,
+            "converts_to_half": darknet.converts_to_half,
+            "half_on_any_gpu": darknet.half_on_any_gpu,
         }
         case = case.model_copy(update={"build": build, "weights": weights})
         return JobPart(case, {build_spec.key: build_spec}, spec_fields, check_fields)

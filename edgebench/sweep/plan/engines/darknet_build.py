@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from edgebench.boards.agent_bundle import probe_files
 from edgebench.boards.doctor import CUDA_FOLDERS
@@ -13,6 +13,8 @@ from edgebench.darknet.forks import Darknet
 from edgebench.darknet.tree import Tree
 from edgebench.onboard.toolchain import HOME
 from edgebench.store.records.builds import Build, BuildSpec
+from edgebench.store.records.nvidia import Kind, NvidiaSpec
+from edgebench.sweep.plan.engines import nvidia_axes
 from edgebench.sweep.plan.recipe import assignments
 from edgebench.sweep.plan.target_board import TargetBoard
 
@@ -30,6 +32,12 @@ class BuildPlan:
     darknet: Darknet
     configuration: Configuration
     target: TargetBoard
+    nvidia: nvidia_axes.Chosen = field(default_factory=dict)
+
+    @property
+    def _own_nvidia(self) -> dict[Kind, NvidiaSpec]:
+        """Return the cuDNN and the CUDA that take the place of the system's."""
+        return {kind: choice.spec for kind, choice in self.nvidia.items() if choice.spec.key}
 
     def specify(self, cache: Cache) -> tuple[BuildSpec, Build]:
         """Put the files into the cache. Return the build for the job, and for the case's record."""
@@ -38,7 +46,8 @@ class BuildPlan:
         versions = self.target.versions(programs)
         compilers = {program: versions[program] for program in programs}
         identity = (tree.code.sha256, overlay.sha256, variables, compilers, self.target.toolchain)
-        key = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+        folders = [each.key for each in self._own_nvidia.values()]
+        key = hashlib.sha256(repr((*identity, *folders)).encode()).hexdigest()[:24]
         jobs = self.target.build_jobs(self._uses_cmake or self.configuration.uses_cuda)
         spec = BuildSpec(
             key=key,
@@ -48,6 +57,7 @@ class BuildPlan:
             make=("make", "-f", "edgebench/Makefile", f"-j{jobs}", *variables),
             darknet=not self._uses_cmake,  # CMake optimises each program as a whole.
             compilers=compilers,
+            nvidia=self._own_nvidia,
         )
         compiler = compilers[programs[1 if self._uses_cmake else 0]]
         return spec, Build(
@@ -59,7 +69,8 @@ class BuildPlan:
         files, configuration = self.darknet.tree.code.files, self.configuration
         compilers = self._compilers()
         has_kernels = configuration.uses_cuda and any(path.endswith(".cu") for path in files)
-        nvcc = [self._program("NVCC") or "nvcc"] if has_kernels else []
+        needs_nvcc = has_kernels and "cuda" not in self._own_nvidia
+        nvcc = [self._program("NVCC") or "nvcc"] if needs_nvcc else []
         if self._uses_cmake:  # CMake has its own search for libraries.
             return self.target.lacking(("make", *compilers, *nvcc), (), ())
         has_cpp = any(path.startswith("src/") and path.endswith(".cpp") for path in files)
@@ -72,6 +83,7 @@ class BuildPlan:
             header
             for flag, header in _HEADERS.items()
             if folders_known and configuration.flags.get(flag) == "1"
+            if not (flag == "CUDNN" and "cudnn" in self._own_nvidia)
             if any(header.encode() in data for data in files.values())
             and not any(path.endswith(header) for path in files)
         )
@@ -111,6 +123,9 @@ class BuildPlan:
         defines = " ".join(f"-D{macro}" for macro in macros)
         lines = [makefile.yielding_to(variables), f"\nEDGEBENCH_DEFINES = {defines}"]
         lines.append("EDGEBENCH_WRAPS = " + " ".join(f"-Wl,--wrap={call}" for call in wrapped))
+        if self.configuration.uses_cuda and self.darknet.has_cuda_graph:
+            lines.append("EDGEBENCH_DEFINES += -DEB_CUDA_GRAPH")
+        lines += nvidia_axes.make_lines(self.nvidia, self._uses_cmake)
         if self.configuration.flags.get(NEON) == "1" and NEON not in variables:
             lines.append(f"override CFLAGS += {NEON_OPTIONS}")
         if self._uses_cmake:
