@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from edgebench.store.records.nvidia import KINDS, SYSTEM
 from edgebench.store.records.run import Case, flag_names
 from edgebench.store.records.variables import short_key
 
@@ -21,6 +22,10 @@ def pair(base: Sequence[Case], new: Sequence[Case], free: Collection[str]) -> li
     if new and ignored & flag_names(base):
         ours, theirs = _constant_flags(base), _constant_flags(new)
         ignored |= {name for name in ours.keys() & theirs.keys() if ours[name] != theirs[name]}
+    # If neither side has a choice of cuDNN or CUDA, its change is what the user wants to compare.
+    for kind in KINDS:
+        if all(len({case.nvidia.get(kind) for case in side} - {None}) < 2 for side in (base, new)):
+            ignored.add(kind)
     if "setup" in ignored:
         ignored |= _set_by_setups(base, new, flags)
     old_values, new_values = (
@@ -56,6 +61,10 @@ def differences(a: Case, b: Case) -> dict[str, tuple[str, str]]:
     old, new = a.variables_beside(b.flags), b.variables_beside(a.flags)
     if a.engine != b.engine:  # Only darknet has flags, so they are part of this difference.
         old, new = ({"engine": c.engine} | c.run_time_variables(flag_names((a, b))) for c in (a, b))
+    for kind in {*a.nvidia, *b.nvidia}:
+        if not (a.imported or b.imported):  # Without the option, a case has the system's or none.
+            old.setdefault(kind, SYSTEM if a.uses(kind) else "none")
+            new.setdefault(kind, SYSTEM if b.uses(kind) else "none")
     keys = old.keys() & new.keys() if a.imported or b.imported else old.keys() | new.keys()
     return {
         key: (old.get(key, "unset"), new.get(key, "unset"))
@@ -127,7 +136,8 @@ def _mismatch(a: Case, b: Case) -> int:
     """Return how badly two compatible cases match. Two logs can be told apart only by name."""
     if a.imported and b.imported:
         return a.name != b.name
-    unset = sum("unset" in values for values in differences(a, b).values())
+    changed = differences(a, b)
+    unset = sum("unset" in values or key in KINDS for key, values in changed.items())
     # Sources that differ only in a cfg have the same code, so only their names tell them apart.
     return unset + bool(a.from_own_cfg and b.from_own_cfg and a.source != b.source)
 

@@ -132,6 +132,8 @@ def _needs(run: Run) -> Iterator[str]:
     for source in recipe.sources:
         commit = f", {source.commit_text}" if source.commit_text else ""
         yield f"the source {source.name} as it was (id {source.id}{commit})"
+    for title, refs in (("cuDNN", recipe.cudnn), ("CUDA", recipe.cuda)):
+        yield from (f"{title} {ref.name} in {ref.spec}" for ref in refs if ref.sha256)
     for model in recipe.models:
         if not (model.name_in_source and model.source):
             yield f"{_cfg(model)}, which the stored run has as inputs/{model.file}"
@@ -167,6 +169,8 @@ def _sweep_options(run: Run, recipe: Recipe) -> Iterator[_Option]:
     values = {
         "--engine": None if recipe.engines == (DARKNET_ENGINE,) else join_commas(recipe.engines),
         "--engine-python": recipe.engine_python,
+        "--cudnn": tuple(join_commas([ref.spec]) for ref in recipe.cudnn),
+        "--cuda": tuple(join_commas([ref.spec]) for ref in recipe.cuda),
         "--size": join_commas(recipe.sizes) or None,
         "--algorithms": join_commas(recipe.algorithms) or None,
         "--power-mode": join_commas(settings.power_modes) or None,

@@ -5,8 +5,10 @@ import re
 from pathlib import Path
 
 from edgebench import notation, paths
+from edgebench.store.records.nvidia import SYSTEM
 from edgebench.sweep.inputs.fetch import DISTRO, ON_BOARD
 from edgebench.sweep.inputs.models import split_spec
+from edgebench.sweep.inputs.nvidia import split_paths
 from edgebench.sweep.options import Option
 
 _FILE_PARSERS = (notation.parse_file, notation.parse_files, notation.parse_paths)
@@ -21,7 +23,7 @@ def anchored(option: Option, text: str, folder: Path) -> str:
         return _cfg(cfg, folder) + (f"={_file(weights, folder)}" if weights else "")
     if option.keyword in ("cudnn", "cuda"):
         specs = notation.parse_list([text])
-        return notation.join_commas(s if s in ("system", "") else _file(s, folder) for s in specs)
+        return notation.join_commas(_nvidia(spec, folder) for spec in specs)
     if option.keyword == "source":
         is_address = re.match(r"[^/]+:", text) and not os.path.exists(folder / text)
         return text if text in (DISTRO, "") or is_address else _file(text, folder)
@@ -32,6 +34,12 @@ def anchored(option: Option, text: str, folder: Path) -> str:
 
 def _file(text: str, folder: Path) -> str:
     return text if text.startswith(ON_BOARD) else str(folder / paths.expand(text))
+
+
+def _nvidia(spec: str, folder: Path) -> str:
+    if spec in (SYSTEM, "") or spec.startswith(ON_BOARD):
+        return spec
+    return "+".join(_file(path, folder) for path in split_paths(spec))
 
 
 def _cfg(text: str, folder: Path) -> str:

@@ -81,6 +81,7 @@ _CONFOUNDERS: dict[str, tuple[str, Reader]] = {
         "The loaded cuDNN",
         lambda _, c: c.build.cudnn_loaded if c.build else None,
     ),
+    "cuda-loaded-differs": ("The loaded CUDA", lambda _, c: c.build and c.build.cuda_loaded),
     "back-end-differs": ("The back end", lambda _, c: c.build.back_end if c.build else None),
     "secret-env-differs": ("The choice of secret variables", _secret_names),
     "size-differs": ("The input size", lambda _, case: case.size),
@@ -138,7 +139,7 @@ def _confounders(case: CaseComparison) -> Iterator[Finding]:
         yield from workload.input_findings(case)
     for (side, each), run in zip(case.sides.items(), (case.runs.base, case.runs.new), strict=True):
         installed, loaded = run.manifest.environment.cudnn, each.build and each.build.cudnn_loaded
-        if installed and loaded and not same_version(installed, loaded):
+        if installed and loaded and not each.cudnn and not same_version(installed, loaded):
             yield Finding(
                 "other-cudnn-loaded",
                 f"{side} loaded cuDNN {loaded}, not the installed {installed}. "

@@ -41,6 +41,7 @@ def _runs_on(case: Case) -> str:
     parts = [
         f"{build.back_end} on {case.device}" if case.device else build.back_end,
         format_count(build.threads, "thread") if build.threads else None,
+        f"CUDA {build.cuda_loaded}" if build.cuda_loaded else None,
         f"cuDNN {build.cudnn_loaded}" if build.cudnn_loaded else None,
         "FP16" if build.half_active else None,
     ]

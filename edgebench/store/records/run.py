@@ -34,7 +34,7 @@ from edgebench.store.records.engines import EngineFacts
 from edgebench.store.records.imported import Imported, TickPass
 from edgebench.store.records.layers import Layer, LayerInfo, LayerPass
 from edgebench.store.records.libraries import Library
-from edgebench.store.records.nvidia import KINDS, NvidiaRef
+from edgebench.store.records.nvidia import KINDS, SYSTEM, NvidiaRef
 from edgebench.store.records.output_check import ImageRef, OutputComparison, OutputDigest
 from edgebench.store.records.turns import Interleave, Turns
 from edgebench.store.records.variables import env_key, flag_key
@@ -262,10 +262,20 @@ class Case(Record):
         env = {env_key(name, flags): value for name, value in self.env.items()}
         return self.nvidia | env | self.settings
 
+    def uses(self, kind: str) -> bool:
+        """Return whether darknet is built with `cuda`, or with `cudnn`."""
+        has_cuda = self.flags.get("GPU") == "1" and "OPENCL" not in self.flags
+        return has_cuda and (kind == "cuda" or self.flags.get("CUDNN") == "1")
+
     @property
     def nvidia(self) -> dict[str, str]:
         """Return the case's values of --cuda and --cudnn."""
         return {kind: name for kind in KINDS if (name := getattr(self, kind))}
+
+    @property
+    def other_versions(self) -> dict[str, str]:
+        """Return the versions of CUDA and cuDNN that take the place of the board's in this case."""
+        return {kind: name.split("-")[0] for kind, name in self.nvidia.items() if name != SYSTEM}
 
     @property
     def shown_status(self) -> str:
