@@ -1,7 +1,7 @@
 """Find the steps in a case's times over many runs.
 
-PELT (Killick, Fearnhead and Eckley, 2012) proposes the steps, and a t test confirms each one.
-benchmarks/step_simulation.py measures how often a step is false or missed.
+Seeded binary segmentation (Kovács, Bühlmann, Li and Munk, 2023) proposes the steps, and a t test
+confirms each one. benchmarks/step_simulation.py measures how often a step is false or missed.
 """
 
 import itertools
@@ -33,7 +33,7 @@ def find(times_ms: Sequence[float], histories: int = 1) -> list[ChangePoint]:
     if len(times_ms) < 2 * MIN_RUNS:
         return []
 
-    from ruptures import KernelCPD
+    from changeforest import Control, changeforest
     from scipy import ndimage
 
     logs = np.log(times_ms)
@@ -41,15 +41,26 @@ def find(times_ms: Sequence[float], histories: int = 1) -> list[ChangePoint]:
     noise = max(_MAD_TO_SIGMA * float(np.median(abs(np.diff(logs)))) / math.sqrt(2), _MIN_NOISE)
     local = ndimage.median_filter(logs, 2 * MIN_RUNS - 1, mode="mirror")
     clipped = np.clip(logs, local - 3 * noise, local + 3 * noise)
-    search = KernelCPD("linear", min_size=MIN_RUNS).fit((clipped - clipped.mean()) / noise)
-    edges = [0, *map(int, search.predict(pen=_PENALTY * math.log(len(logs))))]
+    control = Control(
+        # The library rounds this length up, and leaves one more run than that after a step.
+        minimal_relative_segment_length=(MIN_RUNS - 1.5) / len(logs),
+        minimal_gain_to_split=_PENALTY * math.log(len(logs)),
+    )
+    scaled = (clipped - clipped.mean()) / noise
+    search = changeforest(scaled[:, np.newaxis], "change_in_mean", "sbs", control)
+    edges = [0, *search.split_points(), len(logs)]
+    while True:
+        # A false split beside a step shortens its levels, so the weakest goes before the next test.
+        pairs = list(itertools.pairwise(slice(*each) for each in itertools.pairwise(edges)))
+        p_values = [_p_value(clipped[old], clipped[new]) for old, new in pairs]
+        if max(p_values, default=0) < _LEVEL / (len(logs) * histories):
+            break
+        del edges[1 + int(np.argmax(p_values))]
     steps = []
-    for (start, at), (_, end) in itertools.pairwise(itertools.pairwise(edges)):
-        ratio = math.exp(np.median(logs[at:end]) - np.median(logs[start:at]))
-        if max(ratio, 1 / ratio) <= 1 + DEFAULT_MARGIN or not _lasts(logs[start:at], logs[at:end]):
-            continue
-        if _p_value(clipped[start:at], clipped[at:end]) < _LEVEL / (len(logs) * histories):
-            steps.append(ChangePoint(at, ratio))
+    for old, new in pairs:
+        ratio = math.exp(np.median(logs[new]) - np.median(logs[old]))
+        if max(ratio, 1 / ratio) > 1 + DEFAULT_MARGIN and _lasts(logs[old], logs[new]):
+            steps.append(ChangePoint(new.start, ratio))
     return steps
 
 
@@ -65,6 +76,8 @@ def _p_value(before: Logs, after: Logs) -> float:
     """Return the p-value of a t test. Runs that resemble their neighbours count for less."""
     from scipy.special import stdtr
 
+    if min(len(before), len(after)) < MIN_RUNS:
+        return 1
     residuals = np.concatenate([before - before.mean(), after - after.mean()])
     freedom = len(residuals) - 2
     squares = max(float(residuals @ residuals), freedom * _MIN_NOISE**2)

@@ -63,3 +63,13 @@ def test_steps_are_found_and_outliers_are_not():
     times_ms[40:70] *= 1.2
     steps = [(step.at, step.ratio) for step in change_points.find(times_ms)]
     assert steps == [(40, approx(1.2, 0.02)), (70, approx(1 / 1.2, 0.02))]
+
+
+def test_a_level_needs_four_runs_and_a_shorter_one_hides_no_step():
+    def places(*levels):
+        return [step.at for step in change_points.find([ms for ms, n in levels for _ in range(n)])]
+
+    assert (places((100, 4), (150, 4)), places((100, 26), (150, 4))) == ([4], [26])
+    assert places((100, 27), (150, 3)) == places((100, 3), (150, 27)) == []
+    assert places((100, 20), (150, 4), (100, 20)) == [20, 24]
+    assert places((100, 20), (125, 3), (150, 20)) in ([20], [23])
