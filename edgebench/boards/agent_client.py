@@ -87,7 +87,9 @@ class AgentClient:
 
     def library(self, name: str, python: str | None) -> LibraryFacts:
         """Try to import an engine's library, in `python` or else in the agent's own Python."""
-        return LibraryFacts(name=name, **self._request("library", name=name, python=python))
+        return LibraryFacts(
+            name=name, python=python, **self._request("library", name=name, python=python)
+        )
 
     def telemetry_sources(self) -> TelemetrySources:
         return TelemetrySources.model_validate(self._request("telemetry_sources"))

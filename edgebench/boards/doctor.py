@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from edgebench.boards import jtop_remedies
+from edgebench.boards import jtop_remedies, libraries
 from edgebench.boards.facts import Facts
 from edgebench.boards.link import Link
 from edgebench.boards.profiles import Profile, Profiles
@@ -39,7 +39,12 @@ class Check:
     remedy: str | None = None
 
 
-def run(link: Link, profiles: Profiles, find_forks: Callable[[Link], set[str]]) -> list[Check]:
+def run(
+    link: Link,
+    profiles: Profiles,
+    find_forks: Callable[[Link], set[str]],
+    engine_python: str | None,
+) -> list[Check]:
     """`find_forks` returns the names of the forks that the board's sources are."""
     facts = link.facts
     named = link.board.profile
@@ -50,6 +55,7 @@ def run(link: Link, profiles: Profiles, find_forks: Callable[[Link], set[str]]) 
         _check("profile", not mismatch, profile.name, mismatch, "Fix `profile` in edgebench.toml."),
         *_tools(link, profile),
         *_sources(link, find_forks),
+        *(_engine(link, name, engine_python) for name in libraries.TITLES),
         _work_folder(link),
         *_disk_and_memory(facts, link.board.name),
         *_sensors(link, profile),
@@ -121,6 +127,27 @@ def _hank_ai(link: Link) -> Check:
         remedies.insert(0, INSTALL[_OPENCV])
     has, lacks = f"{', '.join(good)} and OpenCV", f"this fork needs: {'; '.join(bad)}"
     return _check("hank-ai", not bad, has, lacks, "; ".join(remedies))
+
+
+def _engine(link: Link, name: str, python: str | None) -> Check:
+    """List the values of --engine that a library gives on this board. Nothing is downloaded."""
+    facts, row = link.library(name, python), f"engine-{name}"
+    if not (reason := facts.why_unusable):
+        source, built = f"the board's {libraries.TITLES[name]} {facts.version}", facts.targets
+    elif facts.suits_pypi:
+        source = f"a wheel that a sweep fetches for {facts.platform}, because {reason}"
+        built = libraries.wheel_targets(name)
+    else:
+        detail = f"{reason}, and PyPI has no wheel for {facts.platform}"
+        return Check(row, "warning", detail, libraries.install_remedy(name))
+    has_cuda = link.facts.environment.compute_capability is not None
+    has_device = {"": True, "opencl": link.facts.opencl_is_gpu}
+    engines = [each for each in built if has_device.get(each.partition(":")[2], has_cuda)]
+    detail = f"{', '.join(engines)}: from {source}"
+    if has_cuda and f"{name}:cuda" not in engines:
+        remedy = libraries.install_remedy(f"{name}:cuda")
+        return Check(row, "warning", f"{detail}. It cannot use CUDA", remedy)
+    return Check(row, "ok", detail)
 
 
 def _work_folder(link: Link) -> Check:

@@ -42,6 +42,7 @@ class LibraryFacts(Record):
     """These come from one attempt to import a library. A field is empty if it did not get there."""
 
     name: str
+    python: str | None = None  # This is --engine-python, without the user's name.
     error: str  # This is the last line that Python printed to stderr.
     env: dict[str, str]
     python_version: str | None = None

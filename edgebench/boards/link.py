@@ -1,6 +1,7 @@
 """Send requests to the agent on a board, and read its replies."""
 
 import json
+import os
 import sys
 import threading
 import time
@@ -9,16 +10,17 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, Self
 
-from edgebench import paths
+from edgebench import paths, redaction
 from edgebench.boards import agent_bundle
 from edgebench.boards.agent_client import Account, AgentClient
 from edgebench.boards.facts import Facts, compiler_version, parse_survey
 from edgebench.boards.inventory import Board, Inventory
+from edgebench.boards.libraries import LibraryFacts, version_numbers
 from edgebench.boards.lock_owner import LockOwner
 from edgebench.boards.ssh.trust import HostKeyVerifier
 from edgebench.boards.transport import LocalTransport, Pipe, Transport
 from edgebench.dialog import Dialog
-from edgebench.errors import BoardError, UnreachableError
+from edgebench.errors import BoardError, InputError, UnreachableError
 from edgebench.onboard import disk
 from edgebench.onboard.wire import GREETING
 
@@ -134,6 +136,30 @@ class Link:
             return {name: known[name] for name in names}
         outputs = self.agent.versions(names)
         return {program: compiler_version(output) for program, output in outputs.items()}
+
+    def stored_python(self, python: str) -> str:
+        """Return a path without the user's name. A name without a slash is looked up in PATH."""
+        if "/" not in python:
+            return python
+        # Links are not resolved, because a virtual environment's Python is a link.
+        path = (
+            os.path.abspath(paths.expand(python)) if self.board.is_local else self.absolute(python)
+        )
+        return paths.anonymous_path(path, self.facts.home, self.facts.user)
+
+    def library(self, name: str, python: str | None) -> LibraryFacts:
+        """Try to import an engine's library in `python`, or else in the board's usual Python."""
+        home, user, board = self.facts.home, self.facts.user, self.board.name
+        python = self.stored_python(python) if python else None
+        facts = self.agent.library(name, python)
+        remedy = "Give --engine-python the path of a Python 3.6 or later on the board."
+        if facts.python_version is None:
+            reason = facts.error or "it printed nothing"
+            raise InputError(f"{python} does not run as Python on {board}: {reason}.", remedy)
+        if version_numbers(facts.python_version) < (3, 6):
+            raise InputError(f"{python} on {board} is Python {facts.python_version}.", remedy)
+        error = redaction.for_board_logs([home], [user], None)(facts.error)
+        return facts.model_copy(update={"error": error})
 
     def claim(self) -> None:
         """Take the board's lock. It is held until a runner takes it over or this link closes."""

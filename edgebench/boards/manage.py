@@ -73,10 +73,11 @@ def examine(
     dialog: Dialog,
     trust: bool,
     find_forks: Callable[[Link], set[str]],
+    engine_python: str | None,
 ) -> tuple[Environment, list[doctor.Check]]:
     try:
         with Link.to(board, inventory, dialog, trust) as link:
             environment = sudo.restored_facts(link).environment
-            return environment, doctor.run(link, inventory.profiles, find_forks)
+            return environment, doctor.run(link, inventory.profiles, find_forks, engine_python)
     except BoardError as error:
         return Environment(), [doctor.Check("connection", "failed", error.cause, error.remedy)]

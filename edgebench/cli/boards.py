@@ -118,8 +118,13 @@ board = Group(
 
 @command(examples=["doctor --board nano", "doctor --board local --json"])
 @click.option("--board", "name", required=True, metavar="NAME", help="The board to examine.")
+@click.option(
+    "--engine-python", metavar="PATH", help="Look for the engines in this Python on the board."
+)
 @trust_option
-def doctor(context: Context, name: str, trust: bool, as_json: bool) -> None:
+def doctor(
+    context: Context, name: str, engine_python: str | None, trust: bool, as_json: bool
+) -> None:
     """Describe a board, and check that it is ready for a sweep."""
     from edgebench.boards import manage
     from edgebench.cli import board_tables
@@ -128,7 +133,7 @@ def doctor(context: Context, name: str, trust: bool, as_json: bool) -> None:
     inventory, terminal = context.inventory, context.terminal
     find_forks = partial(forks_of, inventory=inventory)
     environment, checks = manage.examine(
-        inventory.get(name), inventory, terminal, trust, find_forks
+        inventory.get(name), inventory, terminal, trust, find_forks, engine_python
     )
     payload = {"environment": environment.model_dump(mode="json"), "checks": [*map(asdict, checks)]}
     terminal.result(as_json, payload, board_tables.doctor_report(environment, checks))

@@ -1,12 +1,9 @@
 """Choose the library for an engine on one board: the board's own, or else wheels that we upload."""
 
-import os
 from functools import cache as remember
 
-from edgebench import paths
 from edgebench.boards.libraries import (
     TITLES,
-    LibraryFacts,
     install_remedy,
     version_numbers,
     wheel_targets,
@@ -30,8 +27,8 @@ class LibraryFinder:
 
     def __init__(self, link: Link, cache: Cache, python: str | None, dry_run: bool) -> None:
         self._link, self._cache, self._dry_run = link, cache, dry_run
-        self._python = python and stored_python(python, link)
-        self._facts, self._wheels = remember(self._ask_board), remember(self._fetch_wheels)
+        self._facts = remember(lambda name: link.library(name, python))
+        self._wheels = remember(self._fetch_wheels)
         self._note = remember(link.dialog.note)
 
     def find(self, engine: str, cfg: Cfg) -> Library | CaseError:
@@ -47,7 +44,7 @@ class LibraryFinder:
                 version=facts.version,
                 build=facts.build,
                 origin="board",
-                python=self._python,
+                python=facts.python,
                 python_version=facts.python_version or "",
                 targets=facts.targets,
                 env=facts.env,
@@ -60,17 +57,6 @@ class LibraryFinder:
             return _missing(f"{cause} {library.cause}", library.remedy or install_remedy(engine))
         self._note(f"{cause} edgebench uses {library.build} instead.")
         return library.model_copy(update={"instead_of": reason})
-
-    def _ask_board(self, name: str) -> LibraryFacts:
-        facts = self._link.agent.library(name, self._python)
-        python, board = self._python or "python3", self._link.board.name
-        remedy = "Give --engine-python the path of a Python 3.6 or later on the board."
-        if facts.python_version is None:
-            reason = facts.error or "it printed nothing"
-            raise InputError(f"{python} does not run as Python on {board}: {reason}.", remedy)
-        if version_numbers(facts.python_version) < (3, 6):
-            raise InputError(f"{python} on {board} is Python {facts.python_version}.", remedy)
-        return facts
 
     def _fetch_wheels(self, name: str) -> Library | InputError:
         """Keep using the cached wheels, so that a new release does not change later runs."""
@@ -96,21 +82,12 @@ class LibraryFinder:
             version=wheels.version_of(next(iter(blobs))) if blobs else None,
             build=next(iter(blobs), "a wheel that the sweep will download"),
             origin="wheels",
-            python=self._python,
+            python=facts.python,
             python_version=facts.python_version or "",
             targets=wheel_targets(name),
             wheels=blobs,
             env=OPENBLAS_FIX if needs_fix else {},
         )
-
-
-def stored_python(python: str, link: Link) -> str:
-    """Return a path without the user's name. A name without a slash is looked up in PATH."""
-    if "/" not in python:
-        return python
-    # Links are not resolved, because a virtual environment's Python is a link.
-    path = os.path.abspath(paths.expand(python)) if link.board.is_local else link.absolute(python)
-    return paths.anonymous_path(path, link.facts.home, link.facts.user)
 
 
 def _too_old(name: str, version: str | None, cfg: Cfg) -> str | None:

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from edgebench import redaction
 from edgebench.boards.libraries import LibraryFacts, version_numbers
 from edgebench.errors import InputError
 
@@ -73,6 +74,7 @@ def _download(requirement: str, facts: LibraryFacts) -> tuple[str, bytes]:
         raise NoWheelError(f"pip finds no wheel of {requirement} for {facts.platform}.")
     else:
         reason = "".join(output.strip().splitlines()[-1:]).rstrip(".")
+        reason = redaction.for_imported_log(reason)(reason)  # A run stores it.
     raise InputError(
         f"pip on this computer could not download {requirement}: {reason}.",
         "Check this computer's network and pip's settings. To work offline, set PIP_NO_INDEX=1 "

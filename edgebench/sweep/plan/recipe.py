@@ -20,7 +20,6 @@ from edgebench.store.records.run import DARKNET_ENGINE, Case, Recipe, Run, Sourc
 from edgebench.sweep import secret_env
 from edgebench.sweep.inputs import check_image, models, nvidia, own_cfgs, shared_names, variants
 from edgebench.sweep.inputs.fetch import DISTRO, ON_BOARD, SOURCE_KINDS, Fetcher, absolute_spec
-from edgebench.sweep.inputs.libraries import stored_python
 from edgebench.sweep.inputs.models import Model
 from edgebench.sweep.inputs.run_files import RunFiles, unique_name
 from edgebench.sweep.inputs.variants import Variant
@@ -157,7 +156,7 @@ def resolve_request(
         models=tuple(model.ref for model in chosen),
         own_cfg=own_cfg,
         engines=engines,
-        engine_python=stored_python(python, target.link) if python and target.facts else python,
+        engine_python=target.link.stored_python(python) if python and target.facts else python,
         algorithms=request.algorithms or earlier.algorithms,
         sizes=request.sizes or earlier.sizes,
         base_flags={name: _without_home(value, home) for name, value in base_flags.items()},
