@@ -64,7 +64,8 @@ def _with_plan_file(run: Run, stored: Run, hide: Callable[[str, str], str]) -> s
             return [marked(*pair, key) for pair in zip(shown, given, strict=False)]
         return shown if shown == given else f"<<{hide(f'{key} = {shown}', given)}>>"
 
-    text = plan_text.as_toml(plan_text.joined(marked(_plan_parts(run), _plan_parts(stored), "")))
+    both = (_plan_parts(each, each.recipe.setups) for each in (run, stored))
+    text = plan_text.as_toml(plan_text.joined(marked(next(both), next(both), "")))
     # The shell reads this text, so all but the variables is escaped.
     parts = re.split(r"<<(\$\{HIDDEN_\d+:\?\})>>", text)
     parts[::2] = [re.sub(r"[\\$`]", r"\\\g<0>", part) for part in parts[::2]]
@@ -81,7 +82,7 @@ def _with_plan_file(run: Run, stored: Run, hide: Callable[[str, str], str]) -> s
 
 def plan(run: Run) -> tuple[plan_text.Keys, list[str]]:
     """Return the plan that gives a run's cases, and what it needs but cannot contain."""
-    keys = plan_text.joined(_plan_parts(run))
+    keys = plan_text.joined(_plan_parts(run, {case.setup for case in run.cases}))
     return keys, list(_needs(run))
 
 
@@ -100,8 +101,8 @@ def plan_file(run: Run, is_part: bool = False) -> str:
     return plan_text.as_file(run.manifest.workload, keys, notes)
 
 
-def _plan_parts(run: Run, names: Collection[str | None] = ()) -> plan_text.Keys:
-    """Return all the keys of these setups, which by default are those of `run`'s cases."""
+def _plan_parts(run: Run, names: Collection[str | None]) -> plan_text.Keys:
+    """Return all the keys of each of these setups, or those of a run that has no setups."""
 
     def keys(recipe: Recipe) -> plan_text.Keys:
         (_, _, *board), *options = _sweep_options(run, recipe)

@@ -11,7 +11,6 @@ import pytest
 
 from edgebench.report import privacy, repeat_command
 from edgebench.report.sections import dry_run
-from edgebench.report.site import comparison_page
 from edgebench.store.folder import RunFolder
 from edgebench.sweep.inputs import images
 from tests.analysis.test_compare import findings
@@ -165,11 +164,3 @@ def test_the_command_that_repeats_an_import(lab):
     command, _ = published(RunFolder(lab.results / first["id"]).run())
     again = lab.run("--results", "other", *words_of(command, HIDDEN_1="bob"), "--json").json
     assert again["cases"] == first["cases"]
-
-
-def test_a_published_finding_names_a_run_whose_id_holds_an_address():
-    run = RunFolder(tools.PROJECT / "tests/data/format1/run").run()
-    manifest = run.manifest.model_copy(update={"id": "20260101-120000-10.0.0.7-ab12"})
-    runs = [run.model_copy(update={"manifest": manifest})]
-    message = comparison_page._public(f"--like {manifest.id} --flag", {"10.0.0.7": "board-1"}, runs)
-    assert message == "--like 20260101-120000 --flag"

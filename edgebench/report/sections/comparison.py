@@ -201,6 +201,15 @@ def _layer_verdict(layer: LayerChange) -> str:
     return layer.verdict
 
 
+def _shapes(case: CaseComparison, layer: LayerChange) -> tuple[str, str]:
+    """Return a layer's input and output. A route's input is not the output of the layer before."""
+    row = layer.row
+    before = next((each.output for each in case.new.table if each.index == row.index - 1), None)
+    shape = row.input or (None if row.type == "route" else before)
+    is_image = row.index == 0 and case.new.size and not shape
+    return f"{case.new.size} image" if is_image else format_shape(shape), format_shape(row.output)
+
+
 def _case_name(comparison: Comparison, case: CaseComparison) -> str:
     return _with_board(comparison, case.runs.board, case.name)
 

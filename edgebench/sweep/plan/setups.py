@@ -191,7 +191,13 @@ def _without(
             used.append(exclusion)
         else:
             terms = " ".join(f"{key}={','.join(texts)}" for key, texts in exclusion.items())
-            target.dialog.warn(f"No case has {terms}, so that entry of exclude has no effect.")
+            known = dict.fromkeys(
+                f"{k}={each[k]}" for k in exclusion for each in values if k in each
+            )
+            target.dialog.warn(
+                f"No case has {terms}, so that entry of exclude has no effect. "
+                f"The cases have: {', '.join(known) or 'none of its keys'}."
+            )
         excluded |= matches
     if len(excluded) == len(planned):
         raise InputError("exclude leaves no case to run.", "Remove one of its entries.")
