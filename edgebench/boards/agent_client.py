@@ -91,6 +91,18 @@ class AgentClient:
             name=name, python=python, **self._request("library", name=name, python=python)
         )
 
+    def nvidia_fingerprint(self, kind: str, paths: Sequence[str]) -> str:
+        """Return a hash of the sizes and dates of a cuDNN's or a CUDA's files."""
+        return str(self._request("nvidia_fingerprint", kind=kind, paths=paths))
+
+    def describe_nvidia(self, kind: str, paths: Sequence[str]) -> dict[str, Any]:
+        """Read all of those files, which can take minutes, and return what they are."""
+        return dict(self._request("describe_nvidia", kind=kind, paths=paths))
+
+    def system_nvidia(self) -> dict[str, list[str]]:
+        """Return the paths of the system's cuDNN and CUDA, as far as the board has them."""
+        return dict(self._request("system_nvidia"))
+
     def telemetry_sources(self) -> TelemetrySources:
         return TelemetrySources.model_validate(self._request("telemetry_sources"))
 
