@@ -110,6 +110,10 @@ def _sources(link: Link, find_forks: Callable[[Link], set[str]]) -> Iterator[Che
 
 def _hank_ai(link: Link) -> Check:
     """Check the tools that only the hank-ai fork needs."""
+    board = link.facts.environment
+    if board.l4t and board.cuda and int(board.cuda.split(".")[0]) < 11:
+        detail = f"for the GPU, this fork needs CUDA 11, and JetPack 4 stops at {board.cuda}"
+        return Check("hank-ai", "warning", detail, "Use AlexeyAB's fork on this board.")
     good, bad, remedies = [], [], []
     for program, version_line in link.versions(_HANK_AI_NEEDS).items():
         minimum = _HANK_AI_NEEDS[program]

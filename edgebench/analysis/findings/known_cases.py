@@ -65,9 +65,22 @@ def _matches(known: Any, facts: Facts) -> bool:
     return all(re.fullmatch(pattern, facts.get(key, "")) for key, pattern in known["match"].items())
 
 
+def _tree_facts(case: Case) -> Facts:
+    allows = case.build and case.build.allows_workspace
+    facts = {"workspace_note": ""}
+    if allows is not None:
+        facts["workspace"] = "allowed" if allows else "none"
+    if allows:
+        facts["workspace_note"] = "This tree does not have darknet's no-workspace bug of 2020. "
+    if case.build and case.build.half_active:
+        facts["half_active"] = "True"
+    return facts
+
+
 def _facts(run: Run, case: Case) -> Facts:
     environment = run.manifest.environment.model_dump(exclude_none=True)
     facts = case.flags | {key: str(value) for key, value in environment.items()}
+    facts |= case.other_versions | _tree_facts(case)
     if case.build and case.build.cudnn_loaded:
         facts["cudnn"] = case.build.cudnn_loaded
     elif case.env.keys() & {"LD_LIBRARY_PATH", "LD_PRELOAD"}:
