@@ -31,7 +31,10 @@ DEFAULT_OFFSET = RunOffset(DEFAULT_SPREAD, "default")
 
 
 def estimate(sides: Sequence[tuple[Run, Case]], earlier: Sequence[Run]) -> RunOffset:
-    """Estimate the offset from the runs before the later side that repeat either side's case."""
+    """Estimate the offset from repeats of either side's case in the runs before the later side.
+
+    Only runs of the same code are compared with each other, as other code may really be slower.
+    """
     if any(case.imported for _, case in sides) or len({r.manifest.board for r, _ in sides}) > 1:
         return DEFAULT_OFFSET
     last = max((run.manifest for run, _ in sides), key=lambda each: each.started_at)
@@ -40,33 +43,28 @@ def estimate(sides: Sequence[tuple[Run, Case]], earlier: Sequence[Run]) -> RunOf
         (run for run in runs.values() if run.manifest.started_at < last.started_at),
         key=lambda run: run.manifest.started_at,
     )
-    series = []
-    for identity in dict.fromkeys(_identity(*side) for side in sides):
-        repeats = [_repeat(run, sides, identity) for run in before]
-        if len(cases := [case for case in repeats if case]) > 1:
-            series.append(ratios.summaries(list(map(ratios.launch_times, cases)))[1])
-    return of_series(series)
-
-
-def _repeat(run: Run, sides: Sequence[tuple[Run, Case]], identity: str) -> Case | None:
-    """Return the run's case with this identity, unless it met a fault that the sides did not."""
-    networks = {(case.model_id, case.size) for _, case in sides}
+    wanted = {_work(*side) for side in sides}
+    # A run that met a fault which the sides did not meet says nothing about them.
     unusual = TIMES_IN_DOUBT - {each.code for _, case in sides for each in case.warnings}
-    for case in run.cases:
-        if (case.model_id, case.size) in networks and _identity(run, case) == identity:
-            in_doubt = any(each.code in unusual for each in case.warnings)
-            if case.status == "ok" and len(case.launch_medians_ms) > 1 and not in_doubt:
-                return case
-    return None
+    networks = {(case.model_id, case.size) for _, case in sides}
+    repeats: dict[tuple[str, object], dict[str, Case]] = {}
+    for run in before:
+        for case in run.cases:
+            is_usable = case.status == "ok" and not any(w.code in unusual for w in case.warnings)
+            if is_usable and (case.model_id, case.size) in networks and (build := case.build):
+                work, code = _work(run, case), (build.source_sha256, build.compiler)
+                if work in wanted and len(case.launch_medians_ms) > 1:
+                    repeats.setdefault((work, code), {})[run.manifest.id] = case
+    series = [list(map(ratios.launch_times, each.values())) for each in repeats.values()]
+    return of_series([ratios.summaries(runs)[1] for runs in series if len(runs) > 1])
 
 
-def _identity(run: Run, case: Case) -> str:
-    """Return a key that is equal where the same program did the same work on the same system."""
-    manifest, build = run.manifest, case.build
+def _work(run: Run, case: Case) -> str:
+    """Return a key that is equal for the same case on the same system, whatever its source."""
+    manifest = run.manifest
     system = manifest.board, manifest.workload, manifest.environment.model_dump(include=_FACTS)
-    program = build and (build.source_sha256, build.compiler, build.cudnn_loaded)
     variables = sorted(pairing.variables_with_power_mode(case).items())
-    return repr((system, program, case.model_id, case.size, case.weights, variables))
+    return repr((system, case.model_id, case.size, case.weights, variables))
 
 
 def of_series(series: Sequence[Sequence[Sequence[float]]]) -> RunOffset:

@@ -89,5 +89,7 @@ def gate_warning(comparison: Comparison) -> str | None:
             "between the runs keeps that from being a regression."
         )
     if any(change.limited_by == "offset" for change in changes):
-        return f"{text} To decide it, {_ONE_RUN}, or give a larger --margin."
+        return (
+            f"{text} To decide it, {_ONE_RUN}, or give a larger --margin or the board's --offset."
+        )
     return f"{text} To decide it, make more launches, or {_ONE_RUN}."
