@@ -42,12 +42,6 @@ def _nvidia(spec: str, folder: Path) -> str:
     return "+".join(_file(path, folder) for path in split_paths(spec))
 
 
-def _packages(spec: str, folder: Path) -> str:
-    if spec in ("system", "") or spec.startswith(ON_BOARD):
-        return spec
-    return "+".join(_file(path, folder) for path in split_paths(spec))
-
-
 def _cfg(text: str, folder: Path) -> str:
     """Return the file beside the plan, or else the name to look up in the source's cfg folder."""
     name = text.removeprefix("cfg/").removesuffix(".cfg")

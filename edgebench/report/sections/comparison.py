@@ -165,10 +165,7 @@ def _layer_table(
         cells: list[Cell | str] = [
             str(layer.row.index),
             layer_kind(layer.row),
-            *(
-                format_shape(s if with_shapes else None)
-                for s in (layer.row.input, layer.row.output)
-            ),
+            *(_shapes(case, layer) if with_shapes else (BLANK, BLANK)),
             format_number(layer.base_ms),
             format_number(layer.new_ms),
             ("+" if layer.delta_ms >= 0 else "-") + format_number(abs(layer.delta_ms)),
