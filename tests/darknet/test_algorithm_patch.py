@@ -36,6 +36,7 @@ def test_the_header_is_included_wherever_the_call_is_compiled(before, after):
 
 def test_git_applies_it_to_windows_line_ends_and_an_open_last_line(tmp_path):
     (tmp_path / "src").mkdir()
+    (tmp_path / "Makefile").touch()
     (tmp_path / "src/a.c").write_bytes(b"#include <a.h>\r\n/* \xe9 */\r\n" + CALL.strip().encode())
     diff = algorithm_patch.write(trees.from_folder(tmp_path), {KEY: "GEMM"}, "darknet")
     subprocess.run(["git", "apply"], input=diff, cwd=tmp_path, check=True, capture_output=True)

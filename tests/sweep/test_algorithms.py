@@ -20,7 +20,6 @@ def install(lab, monkeypatch, version="8.0.0"):
     """Make an imitation the system's cuDNN."""
     folder = make_cudnn(lab.home / "cudnn", version)
     monkeypatch.setenv("CPATH", str(folder / "include"))
-    monkeypatch.setenv("CMAKE_PREFIX_PATH", str(folder))
     for name in ("LIBRARY_PATH", "LD_LIBRARY_PATH"):
         monkeypatch.setenv(name, str(folder / "lib"))
 
@@ -199,10 +198,10 @@ def test_a_failed_measurement_costs_only_the_fastest_case(lab, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_cmake_build_is_recorded_and_patched(lab, monkeypatch):
-    install(lab, monkeypatch)
+def test_a_cmake_build_is_recorded_and_patched(lab):
+    options = "--cudnn", make_cudnn(lab.cwd / "cudnn", "8.0.0"), "--flag", "CUDNN_HALF=1", *QUICK
     tree = make_cudnn_standin(lab.cwd / "darknet", "cmake")
-    run = lab.sweep("--source", tree, *CUDNN, "--flag", "CUDNN_HALF=1", *BOTH, *QUICK)
+    run = lab.sweep("--source", tree, *CUDNN, *BOTH, *options)
     assert [latency(case) for case in run["cases"]] == [49, 17]
     calls = run["cases"][0]["launches"][0]["convolutions"]
     assert [call["data_type"] for call in calls] == ["FLOAT", "HALF"]

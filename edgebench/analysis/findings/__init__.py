@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from edgebench.analysis.comparison import Comparison
 from edgebench.analysis.findings import (
+    algorithms,
     confounders,
     flags,
     known_cases,
@@ -26,6 +27,7 @@ def find(comparison: Comparison) -> list[Finding]:
             *per_case(cases, output_check.wrong),
             *per_case(cases, placement.find),
             *layers.find(cases),
+            *algorithms.find(cases),
             *known_cases.find(cases),
             *flags.find(cases),
             *per_case(cases, sources.find),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from edgebench.analysis import algorithms
 from edgebench.analysis.comparison import CaseComparison, Comparison, environment_changes
 from edgebench.analysis.findings import Finding
 from edgebench.report.sections.headline import headline
@@ -48,6 +49,7 @@ def as_json(comparison: Comparison, findings: Sequence[Finding]) -> Json:
 
 
 def _case_json(case: CaseComparison) -> Json:
+    base, new = algorithms.by_layer(case.base), algorithms.by_layer(case.new)
     workloads = [part.comparison_json(case) for part in WorkloadSections.of_all()]
     return {
         "name": case.name,
@@ -83,6 +85,8 @@ def _case_json(case: CaseComparison) -> Json:
                 "tested_ratio": layer.ratio,
                 "interval": layer.change.interval,
                 "follows_pass": layer.follows_pass,
+                "base_algorithm": algorithms.names(base.get(layer.row.index, ())),
+                "new_algorithm": algorithms.names(new.get(layer.row.index, ())),
             }
             for layer in sorted(case.layers, key=lambda layer: -abs(layer.delta_ms))
         ],
