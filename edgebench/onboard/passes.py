@@ -5,11 +5,11 @@ from typing import Dict, Optional, Sequence
 
 _TIMED_MS = 2000
 _WARMUP_MS = 500
-# With turns, a launch spends less on passes back to back, so that there is time for more rounds.
+# With turns, a launch spends less on passes back to back, to leave time for the turns.
 _TIMED_MS_BEFORE_TURNS = 500
-_WARMUP_MS_BEFORE_TURNS = 250
+_WARMUP_MS_BEFORE_TURNS = 200
 _LAYER_PASSES_BEFORE_TURNS = 2
-_TURNS_MS = 1000
+_TURNS_MS = 1400  # six such rounds take about as long as five rounds of whole launches
 _MOST_TURNS = 200
 
 

@@ -153,6 +153,8 @@ def _recipe_facts(run: Run) -> Iterator[tuple[str, str]]:
     if recipe.setups:
         for name, keys in repeat_command.setups(run).items():
             yield "setup", f"{name}: {plan_text.describe(keys) or 'the top level of the plan'}"
+    if any(launch.turns for case in run.cases for launch in case.launches):
+        yield "turns", "ratios come from passes taken in turns, latency from passes back to back"
     yield "not stored", ", ".join(f"the value of {name}" for name in recipe.unstored_env)
 
 
