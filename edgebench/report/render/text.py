@@ -13,6 +13,8 @@ _FORBIDDEN = re.compile(rf"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufde
 
 def strip_control_chars(text: str) -> str:
     """Replace the characters that could send commands to a terminal, or break a page or a plot."""
+    if text.isprintable():
+        return text
     text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text).replace("\r\n", "\n")
     return _FORBIDDEN.sub("?", text)
 
