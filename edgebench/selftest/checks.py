@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from edgebench.analysis import output_check
 from edgebench.boards.doctor import Check
-from edgebench.selftest import algorithm_checks, sensor_checks, timer_checks
+from edgebench.selftest import algorithm_checks, nvidia_checks, sensor_checks, timer_checks
 from edgebench.selftest.evidence import PLANTED_LAYER, BackEndEvidence, Evidence
 from edgebench.selftest.timer_checks import REPORT_IT, failure_of
 from edgebench.store.records.run import Case
@@ -40,6 +40,7 @@ def _of_back_end(back_end: BackEndEvidence, reference: Case) -> Iterator[Check]:
     yield output(plain, reference)
     yield wrong_value(plain, back_end.output_cases["wrong-value"])
     yield from algorithm_checks.run(back_end)
+    yield from nvidia_checks.run(back_end)
     yield from sensor_checks.run(back_end.sensors, back_end.on_gpu)
 
 

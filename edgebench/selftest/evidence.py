@@ -12,7 +12,15 @@ from edgebench.store.records.run import Case
 PLANTED_LAYER = 1
 # `twin` is the same as `plain`. `darknet` is timed by darknet itself, and not by the probe.
 Role = Literal[
-    "plain", "twin", "delay", "device-delay", "wrong-value", "darknet", "idle", "algorithms"
+    "plain",
+    "twin",
+    "delay",
+    "device-delay",
+    "wrong-value",
+    "darknet",
+    "idle",
+    "algorithms",
+    "wrong-library",
 ]
 
 
@@ -28,6 +36,8 @@ class BackEndEvidence(Record):
     output_cases: dict[Role, Case] = Field(default_factory=dict)
     timed_cases: dict[Role, Case] = Field(default_factory=dict)
     algorithm_cases: dict[str, Case] = Field(default_factory=dict)  # The keys are of --algorithms.
+    nvidia_cases: dict[Role, Case] = Field(default_factory=dict)  # These use --cudnn and --cuda.
+    nvidia_untested: dict[str, str] = Field(default_factory=dict)  # This says why not.
     delay_ms: float = 0
     sensors: SensorTrace | None = None
     failed_logs: dict[str, str] = Field(default_factory=dict)  # Each is the end of a step's log.

@@ -1,6 +1,7 @@
 """Run the self-test's sweeps on a board. Each back end is built once, and swept three times."""
 
 import math
+import posixpath
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,11 +26,13 @@ from edgebench.selftest.evidence import (
 from edgebench.store.folder import RunFolder
 from edgebench.store.records.case_spec import CaseSpec
 from edgebench.store.records.conditions import BoardState
+from edgebench.store.records.nvidia import KINDS, TITLES
 from edgebench.store.records.run import Case, Recipe
 from edgebench.store.store import Store
 from edgebench.sweep.controller import Controller
 from edgebench.sweep.execute.board_task import BoardTask
-from edgebench.sweep.inputs.fetch import DISTRO
+from edgebench.sweep.inputs import nvidia
+from edgebench.sweep.inputs.fetch import DISTRO, ON_BOARD
 from edgebench.sweep.plan.engines.engine import CaseInputs
 from edgebench.sweep.plan.recipe import resolve_request
 from edgebench.sweep.plan.target_board import TargetBoard
@@ -53,12 +56,14 @@ class _Planter(WorkloadPlanner):
 
     amount: float  # This is the wrong value, or a time in milliseconds.
     checks_output: bool = False
+    preload: str = ""  # The role wrong-library loads this file first.
 
     def extend_spec(self, spec: CaseSpec, recipe: Recipe, inputs: CaseInputs) -> CaseSpec:
         role = spec.env[_ROLE]
-        is_planted = role not in ("plain", "twin", "darknet", "algorithms")
+        is_planted = role not in ("plain", "twin", "darknet", "algorithms", "wrong-library")
         changes = {
             "plant": (role, str(PLANTED_LAYER), f"{self.amount:g}") if is_planted else (),
+            "env": spec.env | {"LD_PRELOAD": self.preload} if role == "wrong-library" else spec.env,
             "timed_by_darknet": role == "darknet",
             "native_layers": spec.native_layers and role == "darknet",
             "duration_s": _LOAD_MS / 1000 if role == "idle" else None,
@@ -170,11 +175,47 @@ class _BoardTest:
             if darknet.calls_cudnn and cases["plain"].build and cases["plain"].build.cudnn_loaded:
                 note(f"{name}: checking cuDNN's algorithms")
                 evidence = self._with_algorithms(evidence, replace(request, passes=passes))
+            if name == "cuda":
+                evidence = self._with_nvidia(evidence, request, darknet)
             note(f"{name}: checking the sensors")
             sensors = self._load(request)
             changes = {"timed_cases": cases, "delay_ms": delay_ms, "sensors": sensors}
             evidence = evidence.model_copy(update=changes)
         return evidence.model_copy(update={"failed_logs": self._failed_logs})
+
+    def _with_nvidia(
+        self, evidence: BackEndEvidence, request: SweepRequest, darknet: Darknet
+    ) -> BackEndEvidence:
+        """Choose the system's cuDNN and CUDA by their paths, so that no download is needed."""
+        paths, plain = self._link.agent.system_nvidia(), evidence.output_cases["plain"]
+        specs, untested = {}, {}
+        for kind in KINDS:
+            if not (paths[kind] and plain.uses(kind)):
+                untested[kind] = f"The build has no {TITLES[kind]}, or its files were not found."
+                continue
+            spec = ON_BOARD + "+".join(paths[kind])
+            try:
+                nvidia.Reader(kind, self._target, self._task.context.cache).read(spec, None)
+                specs[kind] = (spec,)
+            except InputError as error:
+                untested[kind] = error.cause
+        cases = {}
+        if specs:
+            self._link.dialog.note(f"cuda: building again, to check --{' and --'.join(specs)}")
+            roles: list[Role] = ["plain", "darknet"] if darknet.fork.prints_times else ["plain"]
+            preload = ""
+            if "cudnn" in specs:
+                roles.append("wrong-library")
+                preload = posixpath.dirname(paths["cudnn"][-1]) + "/libcudnn.so"
+            request = replace(
+                request,
+                cudnn=specs.get("cudnn", ()),
+                cuda=specs.get("cuda", ()),
+                launches=1,
+                passes=1,
+            )
+            _, cases = self._sweep(request, _Planter(0, preload=preload), *roles)
+        return evidence.model_copy(update={"nvidia_cases": cases, "nvidia_untested": untested})
 
     def _time(
         self, request: SweepRequest, planter: _Planter, roles: list[Role]

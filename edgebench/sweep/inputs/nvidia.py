@@ -69,7 +69,7 @@ def resolve(
     """Return the choices of each axis: those that were given, or else the earlier run's."""
     axes: dict[Kind, tuple[Choice, ...]] = {}
     for kind in KINDS:
-        reader = _Reader(kind, target, cache)
+        reader = Reader(kind, target, cache)
         given = [reader.read(spec, None) for spec in getattr(request, kind)]
         choices = given or [reader.read(ref.spec, ref.sha256) for ref in getattr(earlier, kind)]
         names = {r.sha256: r.name for recipe in other_setups for r in getattr(recipe, kind)}
@@ -95,7 +95,9 @@ def _named(
 
 
 @dataclass(frozen=True)
-class _Reader:
+class Reader:
+    """A reader checks the values of one axis for one board."""
+
     kind: Kind
     target: TargetBoard
     cache: Cache
