@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from edgebench.analysis import (
     conditions,
+    fusion,
     pairing,
     placement,
     ratios,
@@ -40,6 +41,7 @@ class LayerChange:
     new_ms: float
     change: Change
     follows_pass: bool = False  # It changed, but no more than the rest of the pass did.
+    fused: tuple[int, ...] = ()  # Both times include these layers, as an engine fused them.
 
     @property
     def verdict(self) -> Verdict:
@@ -122,6 +124,9 @@ class CaseComparison:
         a, b = self.base, self.new
         code = {case.build.source_sha256 for case in (a, b) if case.build}
         alike = len(code) < 2 and len({a.fork, b.fork} - {""}) < 2
+        alike = (
+            alike and len({c.library and (c.library.version, c.library.build) for c in (a, b)}) < 2
+        )
         return alike and self.same_network and not pairing.differences(a, b)
 
     def differing(self, read: Reader) -> tuple[str, str] | None:
@@ -344,13 +349,14 @@ def layer_medians(case: Case, basis: TimeBasis) -> list[list[float]]:
 def _with_layers(cases: Sequence[CaseComparison], margin: float) -> tuple[CaseComparison, ...]:
     medians, sides = {}, {}
     for number, each in enumerate(cases):
-        before, after = (layer_medians(case, each.basis) for case in (each.base, each.new))
+        pair = _with_fused_groups(each)
+        before, after = (layer_medians(case, each.basis) for case in pair)
         alike = before and after and len(before[0]) == len(after[0])
         if alike and pairing.same_network(each.base, each.new):
             rows: tuple[Any, Any] | None = before, after
             if each.basis == "warm" and not (each.base.imported or each.new.imported):
                 medians_only = each.change.launch_summary == ratios.MEDIAN
-                rows = ratios.layer_rows((each.base, each.new), each.design, medians_only)
+                rows = ratios.layer_rows(pair, each.design, medians_only)
             if rows:
                 medians[number], sides[number] = (before, after), rows
     result = list(cases)
@@ -359,18 +365,33 @@ def _with_layers(cases: Sequence[CaseComparison], margin: float) -> tuple[CaseCo
         each = cases[number]
         base_ms, new_ms = map(_typical_layers_ms, medians[number])
         table = each.base.table if each.new.imported else each.new.table
+        groups = fusion.groups(each.base, each.new)
         layers = [
-            LayerChange(row, base_ms[i], new_ms[i], judged[i].change, judged[i].follows_pass)
+            LayerChange(
+                row,
+                base_ms[i],
+                new_ms[i],
+                judged[i].change,
+                judged[i].follows_pass,
+                tuple(groups.get(i, ())),
+            )
             for row in table
             if (i := row.index) < len(judged)
         ]
         decided = each.runs.new.recipe.layer if each.design.test == "paired-sequential" else None
         if decided is not None and decided < len(layers):  # This verdict stopped the sweep.
-            pair, level = (each.base, each.new), CASE_LEVEL / len(cases)
+            pair, level = _with_fused_groups(each), CASE_LEVEL / len(cases)
             change = ratios.judge([pair], each.design, margin, level, decided)
             layers[decided] = replace(layers[decided], change=change)
+        within_groups = {index for others in groups.values() for index in others}
+        layers = [layer for layer in layers if layer.row.index not in within_groups]
         result[number] = _allow_for_placement(replace(each, layers=tuple(layers)), margin)
     return tuple(result)
+
+
+def _with_fused_groups(case: CaseComparison) -> tuple[Case, Case]:
+    groups = fusion.groups(case.base, case.new)
+    return fusion.summed(case.base, groups), fusion.summed(case.new, groups)
 
 
 def _typical_layers_ms(rows: Sequence[Sequence[float]]) -> list[float]:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edgebench.analysis import output_check, pairing, ratios, run_offset, verdicts
+from edgebench.analysis import output_check, pairing, ratios, run_offset, stats, verdicts
 from edgebench.analysis.comparison import samples
 from edgebench.analysis.verdicts import CASE_LEVEL, DEFAULT_MARGIN, Change, Design
 from edgebench.store.records.run import Case, Run, flag_names
@@ -27,11 +27,13 @@ class Effect:
 
 
 def axis_values(run: Run, cases: Sequence[Case]) -> list[tuple[dict[str, str], Case]]:
-    """Return each case with its place in the matrix of flags, variables, settings and sources."""
+    """Return each case with its place in the matrix. Only darknet has flags and a source."""
     flags, points = flag_names(run.cases), []
     for case in cases:
         chosen = {flag_key(name): case.flags.get(name, "unset") for name in run.recipe.flags}
-        points.append(({**chosen, **case.run_time_variables(flags), "source": case.source}, case))
+        at = case.run_time_variables(flags)
+        at = {**chosen, **at, "source": case.source} if case.is_darknet else at
+        points.append((at | {"engine": case.engine}, case))
     if run.recipe.setups:
         return _within_setups(points)
     # Some axes, such as --algorithms, skip some cases. Those count as having the first value.
@@ -66,10 +68,27 @@ def effects(run: Run, cases: Sequence[Case]) -> list[Effect]:
     points = axis_values(run, timed)
     steps: dict[tuple[str, str, str], list[tuple[Case, Case]]] = {}
     for axis, first in points[0][0].items() if points else ():
-        for (here, before), (there, after) in itertools.permutations(points, 2):
+        own = _one_for_each_engine(points) if axis == "engine" else points
+        for (here, before), (there, after) in itertools.permutations(own, 2):
+            if axis not in here or axis not in there:
+                continue
             if here[axis] == first != there[axis] and there == here | {axis: there[axis]}:
                 steps.setdefault((axis, first, there[axis]), []).append((before, after))
     return [_effect(*step, pairs, CASE_LEVEL / len(steps)) for step, pairs in steps.items()]
+
+
+def _one_for_each_engine(
+    points: Sequence[tuple[dict[str, str], Case]],
+) -> list[tuple[dict[str, str], Case]]:
+    """Leave out the axes that only darknet has. Its fastest case stands for the others."""
+    axes = dict.fromkeys(
+        key for at, case in points if not case.is_darknet for key in at if at[key] != "unset"
+    )
+    fastest = {}
+    for at, case in sorted(points, key=lambda point: -stats.typical(samples(point[1], "warm"))):
+        fastest[tuple(at.get(key, "unset") for key in axes)] = case
+    places = sorted(fastest.items(), key=lambda item: [c.id for _, c in points].index(item[1].id))
+    return [(dict(zip(axes, values, strict=True)), case) for values, case in places]
 
 
 def _effect(

@@ -40,6 +40,19 @@ class Summary:
         return self.demo_fps or self.map_fps
 
     @property
+    def no_layer_ms(self) -> float | None:
+        """Return the time that an engine spends outside its layers, as on reordering tensors."""
+        if self.case.is_darknet or not self.layers_ms:
+            return None
+        passes = [each for launch in self.case.launches for each in launch.layer_passes]
+        return statistics.median(max(0, each.total_ms - sum(each.layers_ms)) for each in passes)
+
+    def own_ms(self, index: int) -> float | None:
+        """Return a layer's wall time. A layer that was fused into another has none of its own."""
+        is_fused = index in self.case.fused_into
+        return self.layers_ms[index] if self.layers_ms and not is_fused else None
+
+    @property
     def fps(self) -> float | None:
         return 1000 / self.latency_ms.value if self.latency_ms else None
 

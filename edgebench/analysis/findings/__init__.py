@@ -6,6 +6,7 @@ from edgebench.analysis.comparison import Comparison
 from edgebench.analysis.findings import (
     algorithms,
     confounders,
+    engines,
     flags,
     known_cases,
     layers,
@@ -23,13 +24,15 @@ def find(comparison: Comparison) -> list[Finding]:
     findings = []
     for runs in comparison.runs:
         cases = [each for each in comparison.cases if each.runs is runs]
+        of_darknet = [each for each in cases if each.base.is_darknet and each.new.is_darknet]
         of_board = [
             *per_case(cases, output_check.wrong),
-            *per_case(cases, placement.find),
+            *per_case(of_darknet, placement.find),
             *layers.find(cases),
             *algorithms.find(cases),
-            *known_cases.find(cases),
-            *flags.find(cases),
+            *known_cases.find(of_darknet),
+            *flags.find(of_darknet),
+            *per_case(cases, engines.find),
             *per_case(cases, sources.find),
             *confounders.find(runs, cases),
             *per_case(cases, output_check.unchecked),

@@ -39,7 +39,15 @@ def _weights(_: Run, case: Case) -> str | None:
 
 def _options(_: Run, case: Case) -> str | None:
     given = [f"{k}={case.flags[k]}" for k in _COMPILER_OPTIONS if case.flags.get(k, "0") != "0"]
-    return None if case.imported else " ".join(given) or "the Makefile's default"
+    if case.imported or not case.is_darknet:
+        return None
+    return " ".join(given) or "the Makefile's default"
+
+
+def _compiler(run: Run, case: Case) -> str | None:
+    if not case.is_darknet:
+        return None
+    return case.build.compiler if case.build else run.manifest.environment.compiler
 
 
 def _secret_names(run: Run, _: Case) -> str | None:
@@ -72,10 +80,7 @@ _CONFOUNDERS: dict[str, tuple[str, Reader]] = {
     "isolated-cores-differ": ("The set of isolated cores", _state("isolated_cpus")),
     "fork-differs": ("The darknet fork", lambda _, case: case.fork),
     "weights-differ": ("The weights file", _weights),
-    "compiler-differs": (
-        "The compiler",
-        lambda run, case: case.build.compiler if case.build else run.manifest.environment.compiler,
-    ),
+    "compiler-differs": ("The compiler", _compiler),
     "compiler-options-differ": ("The choice of compiler options", _options),
     "cudnn-loaded-differs": (
         "The loaded cuDNN",
@@ -100,7 +105,7 @@ _METHODS: dict[str, Reader] = {
         run.manifest.telemetry_source
         and ("in use" if run.manifest.telemetry_source == "jtop" else "not in use")
     ),
-    "The layers were timed by": lambda _, case: case.layer_timer,
+    "The layers were timed by": lambda _, case: case.layer_timer if case.is_darknet else None,
     "Power was read from": lambda run, case: (
         run.manifest.telemetry_source if _power_basis(run, case) else None
     ),
@@ -160,7 +165,7 @@ def _confounders(case: CaseComparison) -> Iterator[Finding]:
 
 def _settings(case: CaseComparison) -> Iterator[Finding]:
     flags = {*case.base.flags, *case.new.flags}
-    reported_elsewhere = {"power_mode", *flags.intersection(_COMPILER_OPTIONS)}
+    reported_elsewhere = {"power_mode", "engine", *flags.intersection(_COMPILER_OPTIONS)}
     changes = [
         f"{key} {old} -> {new}"
         for key, (old, new) in pairing.differences(case.base, case.new).items()

@@ -160,7 +160,8 @@ def _gap(
         return None
 
     def total_ms(launch: Sequence[float], layers: Sequence[LayerChange]) -> float:
-        return sum(max(launch[each.row.index], verdicts.TICK_MS) for each in layers)
+        indexes = [index for each in layers for index in (each.row.index, *each.fused)]
+        return sum(max(launch[index], verdicts.TICK_MS) for index in indexes)
 
     # Dividing within a launch removes the noise that all of its layers share.
     base, new = (
