@@ -7,7 +7,7 @@ from edgebench.analysis.stats import Estimate
 from edgebench.report.render.text import BLANK, format_number
 from edgebench.store.records.conditions import Environment
 from edgebench.store.records.layers import LayerInfo
-from edgebench.store.records.run import Case
+from edgebench.store.records.run import Case, Manifest
 
 FIRMWARE_NAMES = {
     "jetpack": "JetPack",
@@ -50,6 +50,13 @@ def format_statuses(counts: Mapping[Any, int]) -> str:
 def firmware(environment: Environment, keys: Sequence[str] = _FULL_FIRMWARE) -> list[str]:
     known = [key for key in keys if getattr(environment, key)]
     return [f"{FIRMWARE_NAMES[key]} {getattr(environment, key)}".lstrip() for key in known]
+
+
+def other_versions_note(manifest: Manifest) -> str:
+    """Return the words that follow a run's firmware if --cudnn or --cuda replaced a part of it."""
+    others = manifest.other_versions.items()
+    listed = ", ".join(f"{FIRMWARE_NAMES[kind]} {' and '.join(each)}" for kind, each in others)
+    return f" (installed; the run chose {listed})" if listed else ""
 
 
 def network_name(case: Case) -> str:

@@ -67,7 +67,7 @@ def _matches(known: Any, facts: Facts) -> bool:
 
 def _tree_facts(case: Case) -> Facts:
     allows = case.build and case.build.allows_workspace
-    facts = {"workspace_note": ""}
+    facts = {"workspace_note": "If the tree is from July to September 2020, update it first. "}
     if allows is not None:
         facts["workspace"] = "allowed" if allows else "none"
     if allows:

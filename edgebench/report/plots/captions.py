@@ -129,7 +129,8 @@ def _setting_parts(manifest: Manifest) -> list[str]:
     board = f"{manifest.board} ({kind})" if kind else manifest.board
     if manifest.board == UNNAMED_BOARD:
         board = kind or "unknown board"
-    return [board, ", ".join(firmware(environment)) or "firmware unknown", state]
+    versions = ", ".join(firmware(environment)) or "firmware unknown"
+    return [board, versions + labels.other_versions_note(manifest), state]
 
 
 def board_line(manifest: Manifest) -> str:

@@ -313,6 +313,8 @@ class Manifest(Record):
     environment: Environment
     telemetry_source: TelemetrySource | None = None
     warnings: tuple[RunWarning, ...] = ()
+    # Some cases use these versions of `cuda` or `cudnn` in place of the environment's.
+    other_versions: dict[str, tuple[str, ...]] = {}
     case_counts: dict[str, int] = {}
     launch_count: int = 0  # If cases.json has fewer launches, it is an older copy.
     notes: tuple[RunNote, ...] = ()  # They are read from annotations.json.

@@ -61,6 +61,7 @@ def make(request: SweepRequest, target: TargetBoard, cache: Cache) -> Plan:
         status="running",
         started_at=now,
         environment=target.facts.environment if target.facts else Environment(),
+        other_versions=nvidia_axes.other_versions(cases),
         warnings=(
             *_profile_warnings(target),
             *resolved.warnings,

@@ -51,6 +51,11 @@ def check_used(
             target.dialog.warn(cause)
 
 
+def other_versions(cases: Sequence[Case]) -> dict[str, tuple[str, ...]]:
+    pairs = dict.fromkeys(pair for case in cases for pair in case.other_versions.items())
+    return {kind: tuple(version for each, version in pairs if each == kind) for kind, _ in pairs}
+
+
 def impossible(
     darknet: Darknet, configuration: Configuration, chosen: Chosen, target: TargetBoard
 ) -> CaseError | None:
