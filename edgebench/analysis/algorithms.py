@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edgebench.analysis import advice
 from edgebench.store.records.algorithms import VARIABLE, AlgorithmTimes, Convolution
 from edgebench.store.records.run import Case, Run
 
@@ -93,7 +92,7 @@ def patch_command(run: Run, case: Case) -> str:
     selector = f":source={case.source}" if len(run.recipe.sources) > 1 else ""
     if case.setup:
         selector = f"{selector},setup={case.setup}" if selector else f":setup={case.setup}"
-    return shlex.join(["edgebench", "patch", advice.reference(run) + selector])
+    return shlex.join(["edgebench", "patch", run.manifest.id + selector])
 
 
 def runs_fastest(case: Case) -> bool:
