@@ -75,6 +75,11 @@ def layer_kind(layer: LayerInfo) -> str:
     return (layer.type or BLANK) + window
 
 
+def layer_group(index: int, fused: Sequence[int]) -> str:
+    """Name a layer together with those whose time it includes, as in 12+13."""
+    return "+".join(map(str, (index, *fused)))
+
+
 def layer_detail(layer: LayerInfo, *more_lines: str) -> str:
     """Return the text that a page shows when the reader points at a layer."""
     shapes = " \u2192 ".join(format_shape(each) for each in (layer.input, layer.output) if each)

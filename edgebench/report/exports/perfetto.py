@@ -141,12 +141,18 @@ def _layers(case: Case) -> Iterator[_Slice]:
         return
     spans, rows = _end_to_end(summary.layers_ms), {row.index: row for row in case.table}
     whole = {"timer": case.layer_timer, "coverage": summary.layer_coverage}
+    if summary.no_layer_ms is not None:
+        whole["no_layer_ms"] = summary.no_layer_ms
     yield _Slice(f"layers of a {summary.layer_basis} pass", 0, spans[-1][1], whole)
     for index, (ms, span) in enumerate(zip(summary.layers_ms, spans, strict=True)):
+        if index in case.fused_into:
+            continue
         row = rows.get(index)
         name = f"{index} {layer_kind(row)}" if row and row.type else f"layer {index}"
         output = format_shape(row.output) if row and row.output else None
         args = {"layer": index, "ms": ms, "bflops": row and row.bflops, "output": output}
+        if fused := [each for each, host in case.fused_into.items() if host == index]:
+            name += f", fused with {', '.join(map(str, fused))}"
         yield _Slice(name, *span, args)
 
 

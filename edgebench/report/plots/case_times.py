@@ -11,7 +11,9 @@ from edgebench.report.plots.workload import WorkloadPlots
 from edgebench.store.records.base import RunWarning
 from edgebench.store.records.run import Case, Launch, Run
 
-_KEPT = set("name source patch fork model model_id size flags env settings from_own_cfg".split())
+_KEPT = set(
+    "name engine source patch fork model model_id size flags env settings from_own_cfg".split()
+)
 _KEPT_LAYERS = 3  # The last layers are enough to tell two networks with one name apart.
 
 

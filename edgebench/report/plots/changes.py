@@ -6,7 +6,13 @@ from collections.abc import Sequence
 
 from edgebench.analysis.comparison import CaseComparison, Comparison, LayerChange
 from edgebench.analysis.output_check import is_wrong
-from edgebench.report.labels import format_ratio, layer_detail, layer_kind, network_name
+from edgebench.report.labels import (
+    format_ratio,
+    layer_detail,
+    layer_group,
+    layer_kind,
+    network_name,
+)
 from edgebench.report.plots import captions, layers, rows, scales
 from edgebench.report.plots.layout import Key, NoDataError, Page, PlotLayout, boxes
 from edgebench.report.plots.theme import GREY, GRID, INK, MUTED, VERDICTS
@@ -127,22 +133,26 @@ def draw_layers(comparison: Comparison, case: CaseComparison, page: Page) -> Plo
     changed, (base, new) = _changed_layers(case), comparison.names
     tally = {name: sum(layer.verdict == name for layer in changed) for name in _CHANGED}
     parts = [f"{n} {'is' if n == 1 else 'are'} {name}" for name, n in tally.items() if n]
-    title = f"Of {len(case.layers)} layers, {' and '.join(parts)} in {new} than in {base}"
+    kind = "layers and fused groups" if any(layer.fused for layer in case.layers) else "layers"
+    title = f"Of {len(case.layers)} {kind}, {' and '.join(parts)} in {new} than in {base}"
     if not changed:
         title = f"No layer clearly differs between {base} and {new}"
     layout = _new_layout(comparison, case, page, title)
     keys = [Key(f"{new}: {name}", VERDICTS[name]) for name in _CHANGED if tally[name]]
     unchanged = Key(f"{new}: no clear change", MUTED) if len(changed) < len(case.layers) else None
-    layout.legend([Key(base, GREY), *keys, unchanged])
+    fused = [index for layer in case.layers for index in layer.fused]
+    layout.legend([Key(base, GREY), *keys, unchanged, layers.FUSED if fused else None])
+    count = 1 + max([case.layers[-1].row.index, *fused])
     top_ms = max(max(layer.base_ms, layer.new_ms) for layer in case.layers)
     at = [(layer.row.index, layer) for layer in case.layers]
     colours = [VERDICTS[each.verdict] if each.verdict in _CHANGED else MUTED for _, each in at]
-    axes = layers.index_panel(layout, at[-1][0] + 1, top_ms, "time (ms)", "", height=0.8)
+    axes = layers.index_panel(layout, count, top_ms, "time (ms)", "", height=0.8)
     boxes(axes, [(n - 0.44, n, 0, layer.base_ms) for n, layer in at], facecolors=GREY)
     boxes(axes, [(n, n + 0.44, 0, layer.new_ms) for n, layer in at], facecolors=colours)
+    layers.mark_fused(axes, fused)
     layout.tips(axes, (((n - 0.5, n + 0.5, 0, top_ms), _tooltip(layer)) for n, layer in at))
 
-    axes = layers.index_panel(layout, at[-1][0] + 1, top_ms, "change (ms)", height=0.55)
+    axes = layers.index_panel(layout, count, top_ms, "change (ms)", height=0.55)
     deltas_ms = [0, *(layer.delta_ms for layer in case.layers)]
     # The minimum range follows the upper panel, so that noise does not look like a change.
     room_ms = max(0.18 * (max(deltas_ms) - min(deltas_ms)), top_ms / 20)
@@ -158,7 +168,8 @@ def draw_layers(comparison: Comparison, case: CaseComparison, page: Page) -> Plo
 def _tooltip(layer: LayerChange) -> str:
     times = f"{format_number(layer.base_ms)} \u2192 {format_number(layer.new_ms)} ms"
     ratio = format_ratio(layer.new_ms / layer.base_ms)
-    return layer_detail(layer.row, f"{times}, {ratio}, {layer.verdict}")
+    fused = f"with the fused layers {', '.join(map(str, layer.fused))}" if layer.fused else ""
+    return layer_detail(layer.row, fused, f"{times}, {ratio}, {layer.verdict}")
 
 
 def _steps(case: CaseComparison) -> list[tuple[str, float, str]]:
@@ -167,7 +178,11 @@ def _steps(case: CaseComparison) -> list[tuple[str, float, str]]:
     if not changed:
         raise NoDataError("no layer clearly changed")
     steps = [
-        (f"layer {each.row.index}: {layer_kind(each.row)}", each.delta_ms, VERDICTS[each.verdict])
+        (
+            f"layer {layer_group(each.row.index, each.fused)}: {layer_kind(each.row)}",
+            each.delta_ms,
+            VERDICTS[each.verdict],
+        )
         for each in changed[:_MAX_STEPS]
     ]
     for name in _CHANGED:

@@ -32,7 +32,12 @@ _KINDS = {
     )
     for name in names.split()
 }
-_TIMERS = {"native": "darknet's -benchmark_layers", "probe": "the probe"}
+_TIMERS = {
+    "native": "darknet's -benchmark_layers",
+    "probe": "the probe",
+    "engine": "the engine's own",
+}
+FUSED = Key("fused into another layer", INK, "x")
 _ARITHMETIC = ("convolutional", "connected")
 _MAX_LABELS = 3
 _LABEL: dict[str, Any] = {"textcoords": "offset points", "size": SMALL_PT, "color": INK}
@@ -42,6 +47,7 @@ _LABEL: dict[str, Any] = {"textcoords": "offset points", "size": SMALL_PT, "colo
 class _Layer:
     row: LayerInfo
     ms: float
+    fused_into: int | None = None
 
     @property
     def kind(self) -> Key:
@@ -57,6 +63,8 @@ class _Layer:
         return 1000 * self.bflops / self.ms if self.ms else 0
 
     def tooltip(self, total_ms: float) -> str:
+        if self.fused_into is not None:
+            return layer_detail(self.row, f"fused into layer {self.fused_into}")
         rate = f", {format_number(self.gflops)} GFLOP/s" if self.gflops else ""
         share = self.ms / total_ms
         return layer_detail(self.row, f"{format_number(self.ms)} ms, {share:.1%}{rate}")
@@ -68,7 +76,11 @@ def _best_with_layers(group: ModelGroup) -> tuple[Summary, list[_Layer]]:
         if summary.layers_ms and sum(summary.layers_ms):
             known = {row.index: row for row in summary.case.table}
             return summary, [
-                _Layer(known.get(index) or LayerInfo(index=index, type=None), ms)
+                _Layer(
+                    known.get(index) or LayerInfo(index=index, type=None),
+                    ms,
+                    summary.case.fused_into.get(index),
+                )
                 for index, ms in enumerate(summary.layers_ms)
             ]
     if any(each.layers_host_cpu_ms for each in group.summaries):
@@ -88,6 +100,8 @@ def _finish(layout: PlotLayout, group: ModelGroup, summary: Summary, *notes: str
         notes += (f"The timer was {timer}.",)
     if coverage := summary.layer_coverage:
         notes += (f"Layer times add up to {coverage:.1%} of the passes they were timed in.",)
+    if summary.no_layer_ms is not None:
+        notes += (f"{format_number(summary.no_layer_ms)} ms of a pass belongs to no layer.",)
     return layout.finish(notes, captions.warning_lines(group.run, summary.case))
 
 
@@ -95,7 +109,7 @@ def draw_times(group: ModelGroup, page: Page) -> PlotLayout:
     summary, layers = _best_with_layers(group)
     total_ms = sum(layer.ms for layer in layers)
     shares: dict[Key, float] = defaultdict(float)
-    for layer in layers:
+    for layer in (each for each in layers if each.fused_into is None):
         shares[layer.kind] += layer.ms / total_ms
     slowest = sorted(layers, key=lambda layer: -layer.ms)
     top = slowest[0]
@@ -104,14 +118,17 @@ def draw_times(group: ModelGroup, page: Page) -> PlotLayout:
     if share := shares.get(_CONVOLUTION, 0) + shares.get(_POINTWISE, 0):
         title += f"; all convolutions take {share:.1%}"
     layout = _new_layout(group, summary, page, title)
-    layout.legend(
+    fused = list(summary.case.fused_into)
+    keys = [
         Key(f"{kind.label} {share:.1%}", kind.colour)
         for kind, share in sorted(shares.items(), key=lambda item: -item[1])
-    )
+    ]
+    layout.legend([*keys, FUSED if fused else None])
     cold = " in the cold pass" if summary.layer_basis == "cold" else ""
     axes = index_panel(layout, len(layers), top.ms, f"time{cold} (ms)")
     bars = [(n - 0.42, n + 0.42, 0, layer.ms) for n, layer in enumerate(layers)]
     boxes(axes, bars, facecolors=[layer.kind.colour for layer in layers])
+    mark_fused(axes, fused)
     label_peaks(layout, axes, [(layer.row.index, layer.ms) for layer in slowest[:_MAX_LABELS]])
     areas = ((n - 0.5, n + 0.5, 0, top.ms) for n in range(len(layers)))
     layout.tips(axes, zip(areas, (layer.tooltip(total_ms) for layer in layers), strict=True))
@@ -133,6 +150,13 @@ def index_panel(
     layout.y_in += 0 if x_label else 0.14  # This is room for the indexes.
     scales.linear_ticks(axes.xaxis, 6 if layout.page.narrow else 14, integer=True)
     return axes
+
+
+def mark_fused(axes: Axes, indexes: Sequence[int]) -> None:
+    """Mark the layers that have no bar of their own, so that they do not look free."""
+    if indexes:
+        style = FUSED.style | {"markersize": 4, "markeredgewidth": 1, "markeredgecolor": INK}
+        axes.plot(indexes, [0.02 * axes.get_ylim()[1]] * len(indexes), **style)
 
 
 def label_peaks(layout: PlotLayout, axes: Axes, peaks: Sequence[tuple[int, float]]) -> None:

@@ -27,11 +27,7 @@ _Grid = list[tuple[str, ...]]  # Each row or column has one value for each of it
 def draw(group: ModelGroup, page: Page) -> PlotLayout:
     if group.run.recipe_if_swept is None:
         raise NoDataError("imported logs do not form a matrix")
-    # The source goes first, so that its long names label the rows.
-    points = [
-        (at if case.setup else {"source": case.source} | at, case)
-        for at, case in effects.axis_values(group.run, group.all_cases)
-    ]
+    points = _points(group)
 
     def combinations(names: Sequence[str]) -> _Grid:
         return list(dict.fromkeys(tuple(at.get(n, "") for n in names) for at, _ in points))
@@ -51,22 +47,38 @@ def draw(group: ModelGroup, page: Page) -> PlotLayout:
     if len(rows) > _MAX_ROWS:
         raise NoDataError("the matrix is too large to draw. Select a part of it, as in RUN:GPU=1")
 
-    layout = PlotLayout(page, _title(group), *captions.subtitles(group.run, group.network))
+    layout = PlotLayout(page, _title(group, varying), *captions.subtitles(group.run, group.network))
     axes = _labelled_panel(layout, across, columns, down, rows)
     for at, case in points:
         x = columns.index(tuple(at.get(name, "") for name in across))
         _draw_cell(axes, x, rows.index(tuple(at.get(name, "") for name in down)), group, case)
     notes = ["A cell shows the latency in ms and its ratio to the best. Darker is slower."]
-    if group.contenders:
+    if len(points) < len(group.all_cases):
+        notes.append("Only darknet's cases are shown. The ranking has the other engines too.")
+    if any(group.leads(each) for each in group.timed for _, case in points if each.case is case):
         best = group.standing.best
         notes.append("The best is framed." if best else "Any framed case may be the best.")
     cases = [each.case for each in group.timed]
     return layout.finish([*notes, group.weakness], captions.warning_lines(group.run, *cases))
 
 
-def _title(group: ModelGroup) -> str:
+def _points(group: ModelGroup) -> list[tuple[dict[str, str], Case]]:
+    """Place the cases in the matrix. If darknet's own axes vary, no other engine has a place."""
+    points = effects.axis_values(group.run, group.all_cases)
+    if shared := {key for at, case in points if not case.is_darknet for key in at}:
+        of_darknet = [(at, case) for at, case in points if case.is_darknet]
+        own = {tuple(v for key, v in at.items() if key not in shared) for at, _ in of_darknet}
+        if len(own) < 2:
+            return [({key: at[key] for key in at if key in shared}, case) for at, case in points]
+        points = of_darknet
+    # The source goes first, so that its long names label the rows.
+    return [(at if case.setup else {"source": case.source} | at, case) for at, case in points]
+
+
+def _title(group: ModelGroup, axes: Sequence[str]) -> str:
     all_effects = effects.effects(group.run, [each.case for each in group.summaries])
     clear = [each for each in all_effects if each.change.verdict in ("slower", "faster")]
+    clear = [each for each in clear if each.axis in axes]
     if not clear:
         return "No single flag, variable or setting clearly changes the time"
     top = max(clear, key=lambda each: abs(math.log(each.change.ratio)))

@@ -13,10 +13,27 @@ _MINOR_SHARE, _BOTTLENECK_SHARE = 0.1, 0.5
 
 
 def section(cases: Sequence[Case]) -> Section:
-    rows = [Row([short_name(case), _runs_on(case), _cpu_options(case)]) for case in cases]
+    rows = [
+        Row([short_name(case), _runs_on(case), _cpu_options(case), _library(case)])
+        for case in cases
+    ]
     is_known = any(cell != BLANK for row in rows for cell in row.cells[1:])
-    table = Table(["case", "runs on", "compiled with"], "<<<", rows if is_known else [])
-    return Section("Builds", table, sections=[_device_costs(cases)])
+    table = Table(["case", "runs on", "compiled with", "library"], "<<<<", rows if is_known else [])
+    notes = [
+        f"TensorRT took {format_number(facts.build_s)} s to build the engine of {short_name(case)}"
+        + (", in an earlier run" if facts.build_cached else "")
+        + ". No pass includes that time."
+        for case in cases
+        if (facts := case.engine_facts) and facts.build_s
+    ]
+    return Section("Builds", table, footnotes=notes, sections=[_device_costs(cases)])
+
+
+def _library(case: Case) -> str:
+    if not (library := case.library):
+        return BLANK
+    origin = "the board's" if library.origin == "board" else "a wheel"
+    return f"{library.name} {library.version} ({origin})"
 
 
 def compiler_options(cases: Sequence[Case]) -> Section:
@@ -30,20 +47,22 @@ def compiler_options(cases: Sequence[Case]) -> Section:
 
 
 def _options_by_tool(case: Case) -> dict[str, str]:
+    if case.library:
+        return {case.library.name: case.library.build}
     return (case.build and case.build.options) or {}
 
 
 def _runs_on(case: Case) -> str:
     """Describe the back end that the launches reported. It can differ from what the flags say."""
-    build = case.build
-    if not build or not build.back_end:
+    build, facts = case.build, case.build or case.engine_facts
+    if not facts or not facts.back_end:
         return BLANK
     parts = [
-        f"{build.back_end} on {case.device}" if case.device else build.back_end,
-        format_count(build.threads, "thread") if build.threads else None,
-        f"CUDA {build.cuda_loaded}" if build.cuda_loaded else None,
-        f"cuDNN {build.cudnn_loaded}" if build.cudnn_loaded else None,
-        "FP16" if build.half_active else None,
+        f"{facts.back_end} on {case.device}" if case.device else facts.back_end,
+        format_count(facts.threads, "thread") if facts.threads else None,
+        f"CUDA {build.cuda_loaded}" if build and build.cuda_loaded else None,
+        f"cuDNN {build.cudnn_loaded}" if build and build.cudnn_loaded else None,
+        "FP16" if facts.half_active else None,
     ]
     return ", ".join(filter(None, parts))
 

@@ -10,17 +10,20 @@ from edgebench.analysis.comparison import (
     environment_changes,
 )
 from edgebench.analysis.findings import Finding
+from edgebench.analysis.summary import summarize
 from edgebench.report.labels import (
     format_interval,
     format_ratio,
     format_shape,
     layer_detail,
+    layer_group,
     layer_kind,
 )
 from edgebench.report.render.document import Cell, Note, Row, Section, Table
 from edgebench.report.render.text import BLANK, format_number
 from edgebench.report.sections import output_check, verdict_notes
 from edgebench.report.sections.headline import headline
+from edgebench.report.sections.layers import FUSED_NOTE
 from edgebench.report.sections.workload import WorkloadSections
 
 _MAX_LAYERS = 5
@@ -146,14 +149,33 @@ def changed_layers(comparison: Comparison, with_shapes: bool = False) -> list[Se
         count = f"{len(shown)} of {len(changed)}" if len(changed) > len(shown) else len(shown)
         if shown:
             title = f"Layers that moved in {_case_name(comparison, case)} ({count})"
-            tables.append(Section(title, _layer_table(case, shown, with_shapes)))
+            tables.append(
+                Section(
+                    title,
+                    _layer_table(case, shown, with_shapes),
+                    footnotes=_engine_notes(case, shown),
+                )
+            )
     return tables[:_MAX_CASES_WITH_LAYERS]
 
 
 def every_layer(comparison: Comparison, case: CaseComparison) -> Section:
     cold = ", in the cold pass" if case.basis == "cold" else ""
     title = f"Every layer of {_case_name(comparison, case)}{cold}"
-    return Section(title, _layer_table(case, case.layers))
+    return Section(
+        title, _layer_table(case, case.layers), footnotes=_engine_notes(case, case.layers)
+    )
+
+
+def _engine_notes(case: CaseComparison, shown: Sequence[LayerChange]) -> list[str]:
+    notes = [FUSED_NOTE] if any(layer.fused for layer in shown) else []
+    if outside := [
+        f"{format_number(ms)} ms in {side}"
+        for side, each in case.sides.items()
+        if not each.is_darknet and (ms := summarize(each).no_layer_ms) is not None
+    ]:
+        notes.append(f"Time that belongs to no layer: {', '.join(outside)}.")
+    return notes
 
 
 def _layer_table(
@@ -163,7 +185,7 @@ def _layer_table(
     for layer in layers:
         share = case.share(layer)
         cells: list[Cell | str] = [
-            str(layer.row.index),
+            layer_group(layer.row.index, layer.fused),
             layer_kind(layer.row),
             *(_shapes(case, layer) if with_shapes else (BLANK, BLANK)),
             format_number(layer.base_ms),

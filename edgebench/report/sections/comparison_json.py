@@ -6,6 +6,7 @@ from dataclasses import asdict
 from edgebench.analysis import algorithms
 from edgebench.analysis.comparison import CaseComparison, Comparison, environment_changes
 from edgebench.analysis.findings import Finding
+from edgebench.analysis.summary import summarize
 from edgebench.report.sections.headline import headline
 from edgebench.report.sections.run_json import Json, of_output_comparison
 from edgebench.report.sections.workload import WorkloadSections
@@ -68,6 +69,8 @@ def _case_json(case: CaseComparison) -> Json:
             "origin": case.offset.origin,
             "runs": case.offset.runs,
         },
+        "base_no_layer_ms": None if case.base.is_darknet else summarize(case.base).no_layer_ms,
+        "new_no_layer_ms": None if case.new.is_darknet else summarize(case.new).no_layer_ms,
         "energy_ratio": case.energy_ratio,
         "output": of_output_comparison(case.output.agreement),
         "output_regressed": case.output.regressed,
@@ -76,6 +79,7 @@ def _case_json(case: CaseComparison) -> Json:
             {
                 "index": layer.row.index,
                 "type": layer.row.type,
+                "fused": layer.fused,
                 "base_ms": layer.base_ms,
                 "new_ms": layer.new_ms,
                 "delta_ms": layer.delta_ms,

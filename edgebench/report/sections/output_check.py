@@ -35,12 +35,30 @@ def section(run: Run, cases: Sequence[Case]) -> Section:
         same = len(agreeing) + len({each.reference for each in agreeing})
         which = "All cases" if same >= len(cases) else f"{same} of {len(cases)} cases"
         sentences.append(f"{which} give the same output, {closeness(agreeing)}.")
+    sentences += _without_darknet(cases)
     output = next((case.answer for case in cases if case.answer and not is_wrong(case)), None)
     if output and output.detections is not None and run.recipe.image:
         boxes = [f"{class_name(run, box.label)} {box.score:.0%}" for box in output.detections]
         listed = format_list(boxes, _MAX_BOXES) or "nothing"
         sentences.append(f"Detected in {run.recipe.image.name}: {listed}.")
     return Section("Output check", lead=" ".join(sentences))
+
+
+def _without_darknet(cases: Sequence[Case]) -> list[str]:
+    """Say what other engines were checked against, if that was not darknet."""
+    checked = [case for case in cases if case.answer and not is_wrong(case)]
+    references = {case.agreement.reference for case in cases if case.agreement}
+    advice = "To check against darknet, add it to --engine."
+    if not checked or any(case.is_darknet for case in checked):
+        return []
+    if names := [short_name(case) for case in checked if case.name in references]:
+        return [f"The reference is {format_list(names, 3)}, and no darknet case. {advice}"]
+    if references:  # The reference is a case that is not shown.
+        return []
+    return [
+        "The output is finite and depends on the input, but no other case had the same input to "
+        f"compare it with. {advice}"
+    ]
 
 
 def section_with_table(run: Run, cases: Sequence[Case]) -> Section:

@@ -79,6 +79,8 @@ def effects_section(run: Run, ranked: Sequence[Case], unredacted: Run | None = N
         rows.append(Row(cells))
     header = ["change", "time", "interval", "across the matrix", "verdict"]
     notes = list(verdict_notes.how_tested([effect.change for effect in all_effects]))
+    if any(effect.before == "darknet" and effect.axis == "engine" for effect in all_effects):
+        notes.append("Another engine is compared with the fastest darknet case.")
     title = "Effect of each change, with all else equal"
     return Section(title, Table(header, "<>>><", rows), footnotes=notes)
 

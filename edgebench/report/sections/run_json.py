@@ -39,14 +39,18 @@ def _of_case(run: Run, case: Case) -> Json:
     source = run.recipe.source_of(case) if run.recipe_if_swept else None
     replaced = dict.fromkeys(("layers", "answer", "agreement"), True)
     payload = case.model_dump(mode="json", exclude={**replaced, "imported": {"rows"}})
-    times = {"ms": summary.layers_ms, "host_cpu_ms": summary.layers_host_cpu_ms}
+    host_cpu_ms = summary.layers_host_cpu_ms
     convolutions = algorithms.by_layer(case)
     workloads = [part.case_json(run, case) for part in WorkloadSections.of_all()]
     return payload | {
         **{key: payload[key] or None for key in ("source", "fork", "model", "model_id", "size")},
         "layers": [
             row.model_dump(mode="json")
-            | {key: ms and ms[row.index] for key, ms in times.items()}
+            | {
+                "ms": summary.own_ms(row.index),
+                "host_cpu_ms": host_cpu_ms and host_cpu_ms[row.index],
+                "fused_into": case.fused_into.get(row.index),
+            }
             | layer_cells(convolutions.get(row.index, ()))
             for row in case.table
         ],
@@ -59,6 +63,7 @@ def _of_case(run: Run, case: Case) -> Json:
         "bflops": summary.bflops,
         "layer_basis": summary.layer_basis,
         "layer_coverage": summary.layer_coverage,
+        "no_layer_ms": summary.no_layer_ms,
         "peak_memory_mb": summary.peak_memory_mb,
         **asdict(conditions.summarize(case)),
         "device_costs": costs and asdict(costs),

@@ -21,7 +21,7 @@ _COLUMNS = {
         **columns("integer", "layer"),
         **columns("text", "type"),
         **columns("number", "base_ms new_ms delta_ms ratio"),
-        **columns("text", "verdict"),
+        **columns("text", "verdict fused"),
     },
     "findings": {**columns("text", "code message command"), **columns("number", "gain_ratio")},
 }
@@ -56,4 +56,5 @@ def _layers(comparison: Comparison) -> Iterator[tuple[Cell, ...]]:
                 *(case.runs.board, case.name, case.basis, layer.row.index, layer.row.type),
                 *(layer.base_ms, layer.new_ms, layer.delta_ms, layer.new_ms / layer.base_ms),
                 layer.verdict,
+                " ".join(map(str, layer.fused)) or None,
             )

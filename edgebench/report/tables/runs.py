@@ -63,13 +63,15 @@ _CASES = {
     **columns("text", "cudnn_choice cuda_choice"),
     **columns("text", "algorithms"),
     **columns("text", "setup"),
-    **columns("text", "engine"),
+    **columns("text", "engine library_version"),
+    **columns("number", "no_layer_ms engine_build_s"),
 }
 
 
 def _cases(run: Run, case: Case) -> Iterator[Row]:
     manifest, environment = run.manifest, run.manifest.environment
     summary, sensors = summarize(case), conditions.summarize(case)
+    compiler = environment.compiler if case.is_darknet else None
     yield {
         **attributes(case, "latency_source layer_timer engine source patch fork"),
         **attributes(summary, "cold_ms fps throughput_fps map bflops peak_memory_mb"),
@@ -85,7 +87,7 @@ def _cases(run: Run, case: Case) -> Iterator[Row]:
         "warnings": " ".join(warning.code for warning in case.warnings),
         "error_code": case.error.code if case.error else None,
         "error_cause": case.error.cause if case.error else None,
-        "compiler": case.build.compiler if case.build else environment.compiler,
+        "compiler": case.build.compiler if case.build else compiler,
         "power_mode": pairing.variables_with_power_mode(case).get(
             "power_mode", environment.power_mode
         ),
@@ -94,7 +96,10 @@ def _cases(run: Run, case: Case) -> Iterator[Row]:
         "run_status": manifest.status,
         "started_at": manifest.started_at.astimezone(UTC),
         "workload": manifest.workload,
-        "back_end": case.build.back_end if case.build else None,
+        "back_end": facts.back_end if (facts := case.build or case.engine_facts) else None,
+        "library_version": case.library.version if case.library else None,
+        "no_layer_ms": summary.no_layer_ms,
+        "engine_build_s": case.engine_facts.build_s if case.engine_facts else None,
         "wrong_output": output_check.is_wrong(case) or (False if case.answer else None),
         **WorkloadExports.of(manifest.workload).case_cells(run, case),
         **_prefixed("flag", case.flags),
@@ -109,6 +114,7 @@ _LAYERS = {
     **columns("number", "bflops ms share gflop_per_s host_cpu_ms"),
     **columns("text", "basis layer_timer"),
     **algorithm_table.LAYER_COLUMNS,
+    **columns("integer", "fused_into"),
 }
 
 
@@ -117,7 +123,7 @@ def _layers(_: Run, case: Case) -> Iterator[Row]:
     wall_ms, host_cpu_ms = summary.layers_ms, summary.layers_host_cpu_ms
     total_ms, convolutions = sum(wall_ms or ()), algorithms.by_layer(case)
     for layer in case.table:
-        ms = wall_ms[layer.index] if wall_ms else None
+        ms = summary.own_ms(layer.index)
         shape = zip(("width", "height", "channels"), layer.output or (), strict=False)
         yield {
             "layer": layer.index,
@@ -129,6 +135,7 @@ def _layers(_: Run, case: Case) -> Iterator[Row]:
             "host_cpu_ms": host_cpu_ms[layer.index] if host_cpu_ms else None,
             "basis": summary.layer_basis,
             "layer_timer": case.layer_timer,
+            "fused_into": case.fused_into.get(layer.index),
             **algorithm_table.layer_cells(convolutions.get(layer.index, ())),
         }
 
