@@ -34,7 +34,8 @@ def as_json(run: Run, job: Job, cached: Collection[str]) -> Json:
 def as_text(run: Run, job: Job, cached: Collection[str]) -> Iterator[str]:
     title = (
         f"Plan: {format_count(len(job.builds), 'build')}, {format_count(len(job.cases), 'case')}, "
-        f"{format_count(run.recipe.launches, 'launch')} of each. Nothing has been run."
+        f"{format_count(run.recipe.launches, 'launch')} of each"
+        f"{', taking turns' if job.turns else ''}. Nothing has been run."
     )
     yield from terminal.as_text([Section(title, facts=facts(run))])
     yield from ("", "Builds") if job.builds else ()

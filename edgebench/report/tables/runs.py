@@ -150,13 +150,15 @@ def _passes(folder: RunFolder, run: Run) -> Iterator[Row]:
     for case in run.cases:
         for number, launch in enumerate(case.launches, 1):
             ends_s = pass_ends_s.get((case.id, number))
-            for index, ms in enumerate(launch.passes_ms):
+            turns_ms = launch.turns.passes_ms if launch.turns else ()
+            for index, ms in enumerate((*launch.passes_ms, *turns_ms)):
+                is_turn = index >= len(launch.passes_ms)
                 yield key_cells(run, case) | {
                     "launch": number,
                     "pass": index + 1,
-                    "kind": board_timeline.pass_kind(launch, index),
+                    "kind": "turn" if is_turn else board_timeline.pass_kind(launch, index),
                     "ms": ms,
-                    "ended_s": ends_s[index] if ends_s else None,
+                    "ended_s": ends_s[index] if ends_s and not is_turn else None,
                 }
 
 

@@ -144,7 +144,12 @@ def resolve_request(
         base_flags, axes = _profile_flags(request, workload, target, darknets)
     home = target.facts.home if target.facts else ""
     python = request.engine_python or earlier.engine_python
-    interleave = _given_or(request.interleave, earlier.interleave)
+    if request.interleave == "passes" and not workload.takes_turns:
+        raise InputError(
+            "That run is a pipeline or a soak, and only the cases of a sweep can take turns.",
+            "Leave out --interleave.",
+        )
+    interleave = request.interleave or (earlier.interleave if workload.takes_turns else "launches")
     is_new_with_turns = interleave == "passes" and not like
     launches = DEFAULT_LAUNCHES_WITH_TURNS if is_new_with_turns else earlier.launches
     named = [each.recipe for each in earlier_setups]

@@ -132,7 +132,7 @@ def _why_no_turns(job: Job) -> str | None:
 def _turn_plan(job: Job, recipe: Recipe) -> TurnPlan | None:
     if recipe.interleave != "passes":
         return None
-    if recipe.passes == 0:
+    if any(each.passes == 0 for each in recipe.setups.values() or [recipe]):
         raise InputError(
             "--interleave passes needs timed passes, and --passes 0 makes none.",
             "Give --passes 1 or more, or --interleave launches.",

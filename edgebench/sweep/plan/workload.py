@@ -17,6 +17,7 @@ class WorkloadPlanner(WorkloadPart):
     module = "plan"
     # If this is false, only the last value of each flag in the profile's matrix is used.
     sweeps_profile_matrix = True
+    takes_turns = True  # If this is false, --interleave passes is not possible.
 
     def repeatable_part(self, run: Run) -> Run:
         """Return a run of this workload without what `--like` must not take over from it."""

@@ -14,6 +14,7 @@ from edgebench.workloads.pipeline import feeds
 
 class PipelinePlanner(WorkloadPlanner):
     sweeps_profile_matrix = False
+    takes_turns = False
 
     def recipe_fields(
         self, request: SweepRequest, earlier: Recipe, cache: Cache, dialog: Dialog

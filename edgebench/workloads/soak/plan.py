@@ -18,6 +18,7 @@ _LONGEST_DURATION_S = 720 * 3600
 
 class SoakPlanner(WorkloadPlanner):
     sweeps_profile_matrix = False
+    takes_turns = False
 
     def repeatable_part(self, run: Run) -> Run:
         """Drop the single launch and the cases' pass counts, which suit no other workload."""
