@@ -9,7 +9,7 @@ from edgebench import errors
 from edgebench.errors import BoardError, EdgebenchError, InputError
 
 if TYPE_CHECKING:
-    from edgebench.api import Comparison, Figures, Run, Store, open_store
+    from edgebench.api import Comparison, Figures, Recommendation, Run, Store, open_store
 
 __all__ = [
     "BoardError",
@@ -17,6 +17,7 @@ __all__ = [
     "EdgebenchError",
     "Figures",
     "InputError",
+    "Recommendation",
     "Run",
     "Store",
     "open_store",

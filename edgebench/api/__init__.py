@@ -1,8 +1,9 @@
 """The Python API. Its public names are those of the package `edgebench`."""
 
+from edgebench.api.best import Recommendation
 from edgebench.api.comparison import Comparison
 from edgebench.api.conversions import Figures
 from edgebench.api.run import Run
 from edgebench.api.store import Store, open_store
 
-__all__ = ["Comparison", "Figures", "Run", "Store", "open_store"]
+__all__ = ["Comparison", "Figures", "Recommendation", "Run", "Store", "open_store"]

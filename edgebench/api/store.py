@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import pandas
 
 from edgebench import paths
+from edgebench.api.best import Recommendation
 from edgebench.api.comparison import Comparison
 from edgebench.api.conversions import Figures, TableName, as_frame
 from edgebench.api.log_dialog import LogDialog
@@ -15,7 +16,7 @@ from edgebench.api.options import File, PipelineOptions, SoakOptions, SweepOptio
 from edgebench.api.run import Run, reference
 from edgebench.errors import InputError
 from edgebench.notation import parse_list
-from edgebench.report import plots, resolve_comparison
+from edgebench.report import plots, resolve_best, resolve_comparison
 from edgebench.report.site_files import write_site
 from edgebench.report.tables import runs as tables
 from edgebench.store import housekeeping, references, selection, store
@@ -112,6 +113,18 @@ class Store:
             self._store, reference(base), reference(new), margin_percent, offset_percent
         )
         return Comparison(resolve_comparison.with_stable_names(result))
+
+    def best(
+        self,
+        *runs: str | Run,
+        target_fps: float | None = None,
+        max_power: float | None = None,
+        max_memory: float | None = None,
+    ) -> Recommendation:
+        """Recommend what to run, as `edgebench best` does. Power is in W, and memory in MB."""
+        limits = resolve_best.limits(target_fps, max_power, max_memory)
+        names = list(map(reference, runs))
+        return Recommendation(resolve_best.of_store(self._store, names, limits, _LOG.warn))
 
     def history(self, *runs: str | Run) -> Figures:
         """Plot the runs over time, with one plot for each board and model."""

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from edgebench.cli import (
+    best,
     boards,
     compare,
     completion,
@@ -29,7 +30,7 @@ _COMMANDS = [
     *(boards.board, boards.doctor, selftest.selftest),
     *map(sweep.workload_command, PACKAGES),
     *(sweep.resume, sweep.cancel, imports.import_logs),
-    *(runs.list_runs, runs.show, runs.logs, compare.compare),
+    *(runs.list_runs, runs.show, runs.logs, compare.compare, best.best),
     *(publish.plot, publish.report, export.export, patch.patch),
     *(housekeeping.label, housekeeping.note, housekeeping.remove, housekeeping.cache),
     completion.completion,

@@ -12,6 +12,7 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
+from edgebench.analysis.best.recommendation import Recommendation
 from edgebench.analysis.comparison import Comparison
 from edgebench.report import privacy
 from edgebench.report.labels import network_name
@@ -19,6 +20,7 @@ from edgebench.report.plots import (
     captions,
     case_times,
     changes,
+    choices,
     detections,
     energy,
     fastest,
@@ -150,6 +152,10 @@ def of_boards(histories: Sequence[tuple[History, history.LoadRun]], page: Page) 
 
 def of_fastest(results: Sequence[fastest.Fastest], page: Page) -> Iterator[Plot]:
     return _plot("fastest", "", partial(fastest.draw, results), page)
+
+
+def of_choices(result: Recommendation, page: Page) -> Iterator[Plot]:
+    return _plot("choices", "", partial(choices.draw, result), page)
 
 
 def slugs(names: Sequence[str]) -> list[str]:

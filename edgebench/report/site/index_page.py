@@ -4,11 +4,14 @@ import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
-from edgebench.report import plots
+from edgebench.analysis.best.choices import Choice
+from edgebench.analysis.best.recommendation import Limits
+from edgebench.report import plots, resolve_best
 from edgebench.report.plots import captions
 from edgebench.report.render.document import Cell, Note, Row, Section, Table
 from edgebench.report.render.html import as_html
 from edgebench.report.render.text import BLANK, format_count
+from edgebench.report.sections import best
 from edgebench.report.site import inline_svg, overviews
 from edgebench.report.site.contents import BoardChange, SiteContents
 from edgebench.store.records.run import UNNAMED_BOARD
@@ -19,6 +22,7 @@ _MAX_CHANGES = 8
 def files(site: SiteContents, title: str) -> dict[str, bytes]:
     results = [each for board in site.boards for each in board.fastest]
     drawn = inline_svg.draw(functools.partial(plots.of_fastest, results))
+    what_to_run, choice_files = _what_to_run(site)
     changes = [change for board in site.boards for change in board.changes]
     changes.sort(key=lambda change: change.first.manifest.started_at, reverse=True)
     special = [
@@ -29,6 +33,7 @@ def files(site: SiteContents, title: str) -> dict[str, bytes]:
         Section("Runs that are left out", notes=list(map(Note, site.left_out)), is_warning=True),
         replace(overviews.best_cases(site.boards, ""), plots=drawn.plots),
         overviews.changes("What changed lately", changes[:_MAX_CHANGES], ""),
+        what_to_run,
         _boards(site),
         overviews.runs("Soaks, pipelines and detections", special, ""),
         overviews.comparisons(site.pairs, ""),
@@ -37,7 +42,28 @@ def files(site: SiteContents, title: str) -> dict[str, bytes]:
     page = Section(
         title, lead=f"{runs} on {boards}.", facts=_news(site, changes), sections=sections
     )
-    return {"index.html": as_html(page, "", file_prefix="all-boards"), **drawn.files}
+    return {
+        "index.html": as_html(page, "", file_prefix="all-boards"),
+        **drawn.files,
+        **choice_files,
+    }
+
+
+def _what_to_run(site: SiteContents) -> tuple[Section, dict[str, bytes]]:
+    entries = {entry.manifest.id: entry for entry in site.entries}
+    results = [(entry.manifest, entry.summary.results) for entry in site.entries]
+    result = resolve_best.of_results(results, Limits())
+    if not result.choices:
+        return Section(), {}
+
+    def run_link(choice: Choice) -> Cell:
+        return overviews.run_link(entries[choice.manifest.id], "")
+
+    drawn = inline_svg.draw(functools.partial(plots.of_choices, result))
+    table = replace(best.table_section(result, run_link), folded=True)
+    hint = "For a recommendation with your own limits, run `edgebench best --target-fps N`."
+    section = Section("What to run", plots=drawn.plots, footnotes=[hint], sections=[table])
+    return section, drawn.files
 
 
 def _news(site: SiteContents, changes: Sequence[BoardChange]) -> list[tuple[str, Cell]]:

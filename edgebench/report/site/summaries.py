@@ -18,6 +18,7 @@ from pydantic import ValidationError
 import edgebench
 from edgebench import paths
 from edgebench.analysis import comparison, pairing
+from edgebench.analysis.best import case_results
 from edgebench.analysis.comparison import Comparison
 from edgebench.analysis.verdicts import DEFAULT_MARGIN
 from edgebench.errors import InputError
@@ -67,6 +68,7 @@ class RunSummary(Record):
     digest: str  # of everything that the run's page is made from
     manifest: Manifest
     times: tuple[CaseTimes, ...]
+    results: tuple[case_results.CaseResult, ...]
     statuses: str
     networks: str
     has_ok_case: bool
@@ -140,6 +142,7 @@ def _summarize_run(loaded: LoadedRun) -> RunSummary:
         digest=digest.hexdigest(),
         manifest=run.manifest,
         times=case_times.of_run(run),
+        results=case_results.of_run(run),
         statuses=format_statuses(Counter(case.shown_status for case in run.cases)),
         networks=", ".join(dict.fromkeys(map(network_name, run.cases))),
         has_ok_case=any(case.status == "ok" for case in run.cases),

@@ -9,7 +9,7 @@ from edgebench.analysis.findings import Finding
 from edgebench.analysis.pair_changes import WHOLE_FRAME, StageChange
 from edgebench.analysis.stats import Estimate
 from edgebench.analysis.verdicts import CASE_LEVEL, DEFAULT_MARGIN, Change, Design
-from edgebench.analysis.workload import WorkloadAnalysis
+from edgebench.analysis.workload import Rate, WorkloadAnalysis
 from edgebench.store.records.run import Case, Launch, Run
 from edgebench.store.records.workloads import Feed, PixelDifference, Route
 
@@ -85,6 +85,15 @@ class Pipeline:
 
 
 class PipelineAnalysis(WorkloadAnalysis):
+    rate_basis = "frame"
+
+    def rate(self, run: Run, case: Case, inference: Rate | None) -> Rate | None:
+        """Use the input that the user gave, with one stage after the other."""
+        pipeline = summarize(run, case)
+        if not pipeline or not pipeline.paths or not inference:
+            return None
+        return Rate.of_times(pipeline.paths[0].frame_ms, 1000 / inference.fps)
+
     def stage_changes(
         self,
         base: tuple[Run, Case],

@@ -11,9 +11,9 @@ from edgebench.analysis.comparison import CaseComparison
 from edgebench.analysis.drift import Drift, Shape
 from edgebench.analysis.findings import Finding
 from edgebench.analysis.verdicts import DEFAULT_MARGIN
-from edgebench.analysis.workload import WorkloadAnalysis
+from edgebench.analysis.workload import Rate, WorkloadAnalysis
 from edgebench.store.records.base import RunWarning
-from edgebench.store.records.run import Case
+from edgebench.store.records.run import Case, Run
 from edgebench.store.records.warning_codes import WarningCode
 from edgebench.store.records.workloads import SoakTrace
 from edgebench.workloads.soak import drift_correlates
@@ -60,6 +60,17 @@ class Soak:
 
 
 class SoakAnalysis(WorkloadAnalysis):
+    rate_basis = "sustained"
+
+    def rate(self, run: Run, case: Case, inference: Rate | None) -> Rate | None:
+        """A soak is one launch, so its interval is the range of 90% of its sustained windows."""
+        if not case.trace or not (soak := summarize(case)):
+            return None
+        rates = sorted(1000 / case.trace.mean_ms[n] for n in sustained_windows(case.trace))
+        fps, tail = soak.sustained_fps, len(rates) // 20
+        ends = (min(rates[tail], fps), max(rates[-1 - tail], fps)) if rates[1:] else (None, None)
+        return Rate(fps, *ends, soak.starting_fps, soak.duration_s)
+
     def began_to_drift(self, base: Case, new: Case) -> bool:
         before, after = summarize(base), summarize(new)
         lasted = before and before.judged and not (before.drift and before.drift.ratio > 1)
