@@ -1,6 +1,7 @@
 """These tests run the release of format 1, and check that today's version keeps its promises."""
 
 import json
+import re
 
 import pytest
 from pytest import approx
@@ -13,11 +14,19 @@ SAMPLES = tools.PROJECT / "tests/data/format1"
 RUNS = ("run", "precise", "soak", "pipeline", "imported")
 # The release could not compare the demo among the imported logs, so that case is left out.
 COMPARED = ("run", "precise", "soak", "pipeline", "imported:name=layers", "imported:name=ticks")
+TWO_CASES = [
+    "compare",
+    *(f"{SAMPLES}/run:CUDNN={n},status=ok,patch=none" for n in (0, 1)),
+    "--json",
+]
 COMMANDS = [
     *(["show", f"{SAMPLES / name}", "--json"] for name in RUNS),
     *(["compare", f"{SAMPLES / name}", f"{SAMPLES / name}", "--json"] for name in COMPARED),
-    ["compare", *(f"{SAMPLES}/run:CUDNN={n},status=ok,patch=none" for n in (0, 1)), "--json"],
+    TWO_CASES,
 ]
+# The release tested the cases of one run as unrelated samples. Paired rounds correct these values,
+# and no others: every latency and ratio of the samples stays as it was.
+CORRECTED = {" ".join(TWO_CASES): r"\.cases\[0\]\.interval\[[01]\] was "}
 # These hold sentences for people, which may be reworded.
 PROSE_KEYS = {"message", "summary", "remedy", "cause", "reason"}
 RUN_EACH = """
@@ -69,6 +78,8 @@ def test_stored_runs_give_the_json_that_the_release_gave(lab, release):
         " ".join(args): list(differences(json.loads(old), lab.run(*args).json))
         for args, old in zip(COMMANDS, printed, strict=True)
     }
+    for command, corrected in CORRECTED.items():
+        changes[command] = [each for each in changes[command] if not re.match(corrected, each)]
     assert {command: each for command, each in changes.items() if each} == {}
 
 

@@ -12,6 +12,7 @@ from edgebench.store.records.run import Case, Run, flag_names
 from edgebench.store.records.variables import flag_key
 
 _FAR_RATIO = 1.5  # A case that takes this many times as long as the fastest is no contender.
+_TIE = 0.01  # Paired rounds can show a smaller difference, but luck in linking gives as much.
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,8 @@ def standing(ranked: Sequence[Case], from_one_run: bool = True) -> Standing:
         design = ratios.design_within_run(timed)
 
     def judge(fastest: Case, case: Case) -> Change:
-        return ratios.judge([(fastest, case)], design, 0, CASE_LEVEL / math.comb(len(timed), 2))
+        level = CASE_LEVEL / math.comb(len(timed), 2)
+        return ratios.judge([(fastest, case)], design, _TIE, level)
 
     # The lowest latency can be luck, if the test shows that another case is faster.
     leader = timed[:1]

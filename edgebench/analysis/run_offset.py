@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from edgebench.analysis import pairing, ratios
-from edgebench.analysis.verdicts import CASE_LEVEL
 from edgebench.store.records.run import Case, Run
 from edgebench.store.records.warning_codes import TIMES_IN_DOUBT
 
 DEFAULT_SPREAD = 0.02
 FEWEST_RUNS = 3
 _SMALLEST_SPREAD = 0.005
+_CONFIDENCE = 0.9
 # A step between two runs is a change, and no offset, if it is this large, and unusual too.
 _LARGE_STEP, _UNUSUAL_FACTOR = 0.1, 5
 _FACTS = {"cuda", "cudnn", "l4t", "opencv", "clocks_locked", "governors", "cores"}
@@ -90,7 +90,7 @@ def of_series(series: Sequence[Sequence[Sequence[float]]]) -> RunOffset:
     of_launches = statistics.fmean(noise for _, noise in steps)
     freedom = 2 * len(steps) ** 2 / (3 * len(steps) - 1)  # Neighbouring steps share a run.
     # A few runs may agree by chance. That raises a small estimate, at most to the default.
-    factor = special.stdtrit(freedom, 1 - CASE_LEVEL / 2) / special.ndtri(1 - CASE_LEVEL / 2)
-    raised = min(variance * factor**2 - of_launches, DEFAULT_SPREAD**2)
+    upper_limit = variance * freedom / special.chdtri(freedom, _CONFIDENCE)
+    raised = min(upper_limit - of_launches, DEFAULT_SPREAD**2)
     spread = math.sqrt(max(variance - of_launches, raised, _SMALLEST_SPREAD**2))
     return RunOffset(spread, "history", sum(map(len, series)))

@@ -9,6 +9,7 @@ from tests.support.runs import JITTER, case, store
 from tests.support.tools import SHARED, needs_shared
 
 NOISY = (1, 1.2, 0.85, 1.1, 0.9)
+STEADY_BOARD = "--offset", "0"
 THREE_BY_THREE = (10, 10, 10, 1, 1, 1)
 
 
@@ -42,7 +43,7 @@ def upgrade(lab):
 
 
 def test_an_upgrade_that_slows_cudnn_is_detected_and_explained(lab, upgrade):
-    result = compare(lab)
+    result = compare(lab, "a", "b", *STEADY_BOARD)
     assert result["environment_changes"] == {
         "cuda": ["10.0.326", "10.2.89"],
         "cudnn": ["7.6.3.28", "8.0.0.180"],
@@ -66,7 +67,7 @@ def test_an_upgrade_that_slows_cudnn_is_detected_and_explained(lab, upgrade):
 
 
 def test_the_verdict_is_the_first_line(lab, upgrade):
-    lines = lab.run("compare", "a", "b").out.splitlines()
+    lines = lab.run("compare", "a", "b", *STEADY_BOARD).out.splitlines()
     assert lines[0] == "b is 8.47x slower than a (2 cases: 1 slower, 1 same)."
     titles = [line for line in lines[1:] if line[:1].isalpha()]
     assert titles == [
@@ -140,7 +141,7 @@ class TestPairing:
         for board, factor in (("nano", 2), ("pi", 1)):
             store(lab, "a", case(), board=board, kernel="4")
             store(lab, "b", case(factor), board=board, kernel=f"5.{factor}")
-        result = compare(lab)
+        result = compare(lab, "a", "b", *STEADY_BOARD)
         assert [(c["board"], c["verdict"]) for c in result["cases"]] == [
             ("nano", "slower"),
             ("pi", "same"),
@@ -191,7 +192,9 @@ class TestFindings:
     def test_equal_runs_give_no_findings(self, lab):
         store(lab, "a", cudnn(0), cudnn(1), memory_mb=3956)
         store(lab, "b", cudnn(0), cudnn(1), memory_mb=3964)
-        result = compare(lab, "a", "b", "--fail-on-regression", "--fail-on-inconclusive")
+        assert findings(lab) == {}
+        gates = "--fail-on-regression", "--fail-on-inconclusive"
+        result = compare(lab, "a", "b", *gates, *STEADY_BOARD)
         assert (result["findings"], result["environment_changes"]) == ([], {})
         assert list(findings(lab, "a", "a")) == ["same-run"]
 
@@ -266,12 +269,16 @@ class TestGates:
         store(lab, "b", openmp(0), *second)
         compare(lab)
         compare(lab, "a", "b", "--fail-on-regression", code=regression)
-        assert compare(lab, "a", "b", "--fail-on-inconclusive", code=inconclusive)["cases"]
+        gate = "--fail-on-inconclusive", *STEADY_BOARD
+        assert compare(lab, "a", "b", *gate, code=inconclusive)["cases"]
 
     def test_the_margin_is_applied_and_validated(self, lab):
         store(lab, "a", case())
         store(lab, "b", case(1.1))
-        assert compare(lab, "a", "b", "--margin", "15%")["cases"][0]["verdict"] == "same"
+        assert (
+            compare(lab, "a", "b", "--margin", "15%", *STEADY_BOARD)["cases"][0]["verdict"]
+            == "same"
+        )
         for bad in ("nan", "-1", "lots"):
             assert "not a percentage" in lab.refused("compare", "a", "b", "--margin", bad)
 

@@ -7,6 +7,7 @@ from scipy import stats
 
 from benchmarks import verdict_simulation as simulation
 from edgebench.analysis import verdicts
+from edgebench.analysis.layer_verdicts import judge_layers
 
 STEADY = [100, 101, 99, 100.5, 99.5]
 NOISY = [100, 120, 85, 110, 90]
@@ -69,13 +70,20 @@ def test_swapping_the_sides_reverses_the_verdict(base, new):
 
 def test_a_layer_must_move_a_visible_part_of_the_total():
     base = np.outer(STEADY, [1, 1, 0.001, 0])
-    (layers,) = verdicts.judge_layers([(base, base * [1.5, 1, 3, 1])], 0.05)
-    assert layers.verdicts == ["slower", "same", "same", "same"]
+    (layers,) = judge_layers([(base, base * [1.5, 1, 3, 1])], 0.05)
+    assert [each.change.verdict for each in layers] == ["slower", "same", "same", "same"]
 
 
 @pytest.mark.slow
 def test_false_alarms_and_detections_in_simulation():
     """Run a small, seeded part of benchmarks/verdict_simulation.py."""
-    false_alarms = simulation.rates(simulation.skewed, 0.1, 5, 0, trials=200)[:3]
-    assert max(false_alarms) <= 0.05
-    assert min(simulation.rates(simulation.normal, 0.02, 5, 0, trials=100)[3:]) >= 0.95
+    rates = simulation.rates(simulation.two_runs, simulation.normal, 0.02, 10, 38, trials=200)
+    false_case, caught_case, false_layer, caught_layer, slower_board = rates
+    for baseline, ours in (false_case, false_layer, slower_board):
+        assert ours <= 0.05 < baseline
+    assert caught_case[1] >= 0.6
+    assert caught_layer[1] >= 0.95
+    _, no_margin, *_ = simulation.rates(
+        simulation.repeated_looks, simulation.skewed, 0.05, trials=200
+    )
+    assert no_margin[1] <= 0.05 < no_margin[0]

@@ -41,7 +41,7 @@ def test_the_manuals_examples_run(lab, new_board, capsys):
         exec(block, names)
     assert len(blocks) >= 4
     assert (names["after"].label, names["after"].status) == ("after", "complete")
-    assert "is the same as before" in capsys.readouterr().out
+    assert "measured the same as before" in capsys.readouterr().out
     assert (lab.cwd / "ranking.pdf").read_bytes().startswith(b"%PDF")
     assert (lab.cwd / "site/index.html").is_file()
 
@@ -92,7 +92,8 @@ def test_a_comparison_matches_the_output_of_compare(lab, store):
     assert comparison.to_dict() == lab.run("compare", "old", "new", "--json").json
     assert f"{comparison}\n" == lab.run("compare", "old", "new").out
     cases = comparison.frame().set_index("case")
-    assert list(cases.verdict) == ["same", "slower"]
+    assert list(cases.verdict) == ["inconclusive", "slower"]
+    assert list(store.compare("old", "new", offset_percent=0).frame().verdict) == ["same", "slower"]
     assert (cases.ratio_low < cases.ratio).all()
     assert cases.output_differs.isna().all()
     change_ms = comparison.frame("layers").groupby("case").delta_ms.sum()

@@ -103,7 +103,7 @@ def test_stopping_early_keeps_its_coverage(noise):
         (("--precision", "2"), "not a percentage"),
         (("--precision", "0%"), "not a percentage"),
         (("--precision", "2%", "--budget", "20"), "not a duration"),
-        (("--budget", "20m"), "Give both"),
+        (("--budget", "20m"), "Add one of them"),
         (("--precision", "2%", "--passes", 0), "measures none"),
     ],
 )
