@@ -21,6 +21,7 @@ FLOW = {
     "sweep": {"analysis", "boards", "darknet", "store", "onboard"},
     "imports": {"analysis", "boards", "darknet", "store", "onboard"},
     "selftest": {"analysis", "boards", "darknet", "report", "store", "sweep"},
+    "ship": {"analysis", "boards", "darknet", "report", "store", "sweep", "onboard"},
     "workloads": {"analysis", "darknet", "report", "store", "sweep", "onboard"},
 }
 

@@ -135,6 +135,14 @@ class Store:
         write_site(self._store, list(map(reference, runs)), _absolute(out), title, _LOG)
         return _absolute(out) / "index.html"
 
+    def bundle(self, case: str | Run, out: File) -> Path:
+        """Write the bundle of one selected case into a new or empty folder, and return its path."""
+        from edgebench.boards.inventory import Inventory, default_path
+        from edgebench.ship import bundle
+
+        inventory = Inventory(self._config or default_path())
+        return bundle.write(self._store, reference(case), _absolute(out), inventory, _LOG).folder
+
     def sweep(self, board: str | None = None, **options: Unpack[SweepOptions]) -> Run:
         """Do what `edgebench sweep` does on one board, and return the stored run.
 

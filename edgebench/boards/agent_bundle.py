@@ -38,6 +38,14 @@ def probe_files() -> dict[str, bytes]:
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
 
 
+def modules_with_imports(*names: str) -> dict[str, str]:
+    """Return the code of these modules, and of all that they import, by name."""
+    sources: dict[str, str] = {}
+    for name in names:
+        _with_imports(name, sources)
+    return sources
+
+
 def _with_imports(name: str, sources: dict[str, str]) -> dict[str, str]:
     """Add a module and all that it imports to `sources`. Each comes after its own imports."""
     if name not in sources:
@@ -52,7 +60,7 @@ def _with_imports(name: str, sources: dict[str, str]) -> dict[str, str]:
 @cache
 def agent_line(workdir: str | None, silence_s: float) -> bytes:
     """Return the line that `BOOTSTRAP` reads. The agent runs from memory and leaves no file."""
-    modules = json.dumps(list(_with_imports("agent", {}).items()))
+    modules = json.dumps(list(modules_with_imports("agent").items()))
     loader = _LOADER.format(modules=ascii(modules), workdir=ascii(workdir), silence_s=silence_s)
     packed = base64.b64encode(zlib.compress(loader.encode()))
     return b"import base64, zlib; exec(zlib.decompress(base64.b64decode('%s')))\n" % packed

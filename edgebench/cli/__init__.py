@@ -9,6 +9,7 @@ import click
 from edgebench.cli import (
     best,
     boards,
+    bundle,
     compare,
     completion,
     export,
@@ -31,7 +32,7 @@ _COMMANDS = [
     *map(sweep.workload_command, PACKAGES),
     *(sweep.resume, sweep.cancel, imports.import_logs),
     *(runs.list_runs, runs.show, runs.logs, compare.compare, best.best),
-    *(publish.plot, publish.report, export.export, patch.patch),
+    *(publish.plot, publish.report, export.export, patch.patch, bundle.bundle),
     *(housekeeping.label, housekeeping.note, housekeeping.remove, housekeeping.cache),
     completion.completion,
 ]

@@ -29,6 +29,13 @@ class Network:
         return self.nodes[-1].type in HEADS
 
     @property
+    def output_layers(self) -> list[int]:
+        """Return the indexes of the detection layers, or else of the last layer with an output."""
+        heads = [index for index, node in enumerate(self.nodes) if node.objectness]
+        computing = [index for index, node in enumerate(self.nodes) if node.type != "cost"]
+        return heads or computing[-1:]
+
+    @property
     def suits_tensor_cores(self) -> bool:
         """Look for a later convolution that is over 1x1, ungrouped, with channels in eights."""
         return any(

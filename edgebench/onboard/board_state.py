@@ -8,7 +8,7 @@ from . import system
 from .protocol import Json
 
 _CPUS = "/sys/devices/system/cpu"
-_GPU = re.compile(r"gpu|gp10b|gv11b|ga10b|mali|bifrost", re.I)  # not vic, nvdec and the like
+GPU_NAME = re.compile(r"gpu|gp10b|gv11b|ga10b|mali|bifrost", re.I)  # not vic or nvdec
 
 
 def online_cpus() -> List[int]:
@@ -34,7 +34,7 @@ def cpu_clusters() -> Dict[str, str]:
 def gpu_folder() -> Optional[str]:
     for folder in system.find("/sys/class/devfreq/*"):
         device = re.findall(r"(?:OF_NAME|DRIVER)=.*", system.read(folder + "/device/uevent") or "")
-        if _GPU.search(" ".join([os.path.basename(folder), *device])):  # some are just devfreq0
+        if GPU_NAME.search(" ".join([os.path.basename(folder), *device])):  # some are just devfreq0
             return folder
     return None
 

@@ -105,10 +105,10 @@ def test_a_model_names_its_layers_and_suits_onnxruntime_1_10(tmp_path):
 
 def test_the_dialect_comes_from_the_code_and_changes_the_result(tmp_path):
     code = """void fuse_conv_batchnorm(network n) { sqrt(l->rolling_variance[f] + .00001); }
-        shortcut_multilayer_cpu(); flatten(l.output, l.w*l.h, size*l.n, l.batch, 1);"""
+        flatten(l.output, l.w*l.h, size*l.n, l.batch, 1);"""
     tree = Tree({"Makefile": b"CUDNN_HALF=0", "src/darknet.c": code.encode()})
     dialect = Dialect.of(forks.identify(tree, "tree"))
-    assert dialect == Dialect(1e-5, True, interleaves_region=True, flattens_shortcut=True)
+    assert dialect == Dialect(1e-5, True, interleaves_region=True)
 
     parsed = cfg.parse(networks.ORIGINAL_DETECTOR, "net")
     weights, given = trained_weights(tmp_path, parsed), check_image(parsed)
@@ -117,8 +117,6 @@ def test_the_dialect_comes_from_the_code_and_changes_the_result(tmp_path):
         for each in (Dialect(), dialect)
     )
     assert not np.allclose(original[0], ours[0], rtol=0.01)
-    added = ours[2].ravel() + ours[0].ravel()[: ours[2].size]
-    np.testing.assert_allclose(ours[3].ravel(), np.maximum(added, 0), atol=1e-6)
     np.testing.assert_array_equal(ours[14][0, :, 1, :4], ours[13][0, 8:12].reshape(4, -1).T)
 
 

@@ -18,7 +18,7 @@ from edgebench.darknet.onnx_export.graph import INPUT, Graph, output_name
 from edgebench.errors import InputError
 from edgebench.store.records.base import CaseError
 
-__all__ = ["Dialect", "cached", "convert", "output_layers", "unsupported"]
+__all__ = ["Dialect", "cached", "convert", "unsupported"]
 
 
 def unsupported(cfg: Cfg) -> CaseError | None:
@@ -30,12 +30,6 @@ def unsupported(cfg: Cfg) -> CaseError | None:
             remedy="Measure this model with --engine darknet.",
         )
     return None
-
-
-def output_layers(net: Network) -> list[int]:
-    """Return the indexes of the detection layers, or else of the last layer with an output."""
-    heads = [index for index, node in enumerate(net.nodes) if node.objectness]
-    return heads or [max(i for i, node in enumerate(net.nodes) if node.type != "cost" or not i)]
 
 
 def convert(cfg: Cfg, weights_file: Path, dialect: Dialect) -> onnx.ModelProto:
@@ -50,7 +44,7 @@ def convert(cfg: Cfg, weights_file: Path, dialect: Dialect) -> onnx.ModelProto:
         result = operators.LAYERS[node.type](graph, inputs)
         graph.end_layer(operators.ACTIVATIONS[node.activation or "linear"](graph, result))
         tensor, shape = output_name(index), node.shape
-    for index in output_layers(net):
+    for index in net.output_layers:
         graph.add_output(index, operators.output_dimensions(net.nodes[index], dialect))
     return graph.model
 

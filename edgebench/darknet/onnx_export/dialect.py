@@ -17,8 +17,6 @@ class Dialect:
     epsilon_inside_root: bool = False
     # A region layer puts the values of each box together, and does not activate x and y.
     interleaves_region: bool = False
-    # A shortcut adds a layer of another shape in memory order, and not pixel to pixel.
-    flattens_shortcut: bool = False
     reorg_is_3d: bool = False  # [reorg] does what later trees call [reorg3d].
 
     @classmethod
@@ -30,6 +28,5 @@ class Dialect:
             epsilon=float(epsilon),
             epsilon_inside_root=place == "inside",
             interleaves_region=any(map(_INTERLEAVED_REGION.search, files)),
-            flattens_shortcut=any(b"shortcut_multilayer_cpu" in code for code in files),
             reorg_is_3d=any(b'"[reorg_old]"' in code for code in files),
         )

@@ -101,26 +101,21 @@ def _route(graph: Graph, layer: LayerInputs) -> str:
     return graph.add("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
 
 
-def _cut_or_pad(graph: Graph, tensor: str, length: int, wanted: int) -> str:
-    """Give the second of a tensor's four dimensions the wanted length. New values are zero."""
-    if length < wanted:
-        return graph.add("Pad", tensor, [0, 0, 0, 0, 0, wanted - length, 0, 0])
-    return graph.slice(tensor, 1, 0, wanted) if length > wanted else tensor
-
-
 def _shortcut(graph: Graph, layer: LayerInputs) -> str:
+    """Add the channels that both layers have. Take every n-th pixel of a larger layer.
+
+    Only the original darknet allows a larger layer. AlexeyAB's fork stops with an assertion.
+    """
     total, own = layer.tensor, layer.shape
-    for tensor, shape in layer.named:
-        if shape[:2] == own[:2]:
-            addend = _cut_or_pad(graph, tensor, shape.c, own.c)
-        elif layer.dialect.flattens_shortcut:
-            flat = graph.add("Reshape", tensor, [1, shape.values, 1, 1])
-            fitted = _cut_or_pad(graph, flat, shape.values, own.values)
-            addend = graph.add("Reshape", fitted, dimensions(own))
-        else:
+    for addend, shape in layer.named:
+        if shape[:2] != own[:2]:
             step = shape.w // own.w
-            rows = graph.slice(tensor, 2, 0, own.h * step, step)
-            addend = _cut_or_pad(graph, graph.slice(rows, 3, 0, own.w * step, step), shape.c, own.c)
+            rows = graph.slice(addend, 2, 0, own.h * step, step)
+            addend = graph.slice(rows, 3, 0, own.w * step, step)
+        if shape.c < own.c:
+            addend = graph.add("Pad", addend, [0, 0, 0, 0, 0, own.c - shape.c, 0, 0])
+        elif shape.c > own.c:
+            addend = graph.slice(addend, 1, 0, own.c)
         total = graph.add("Add", total, addend)
     return total
 

@@ -15,17 +15,17 @@ def as_markdown(sections: Sequence[Section]) -> Iterator[str]:
         if section.title:
             if number:
                 yield ""
-            yield f"{heading} {_escape(section.title)}"
+            yield f"{heading} {escape(section.title)}"
         facts = [_item(f"{name}: {value}") for name, value in section.facts]
         lead = [_item(section.lead)] if section.lead else []
-        fence = _backticks(section.verbatim, 3)
+        fence = backticks(section.verbatim, 3)
         code = [fence, *section.verbatim.split("\n"), fence] if section.verbatim else []
         for lines in ([*facts, *lead], _table(section.table), code, list(_notes(section))):
             if lines:
                 yield from ("", *lines)
 
 
-def _backticks(code: str, fewest: int) -> str:
+def backticks(code: str, fewest: int) -> str:
     """Return a row of backticks that is longer than any in the code, so that none ends it."""
     return "`" * max([fewest, *(len(row) + 1 for row in re.findall("`+", code))])
 
@@ -39,14 +39,14 @@ def _table(table: Table) -> list[str]:
         for cells, row in zip(rows, table.rows, strict=True):
             cells.append(", ".join(row.warning_codes) or "-")
     rule = ["---:" if side == ">" else "---" for side in align]
-    return [f"| {' | '.join(map(_escape, cells))} |" for cells in (header, rule, *rows)]
+    return [f"| {' | '.join(map(escape, cells))} |" for cells in (header, rule, *rows)]
 
 
 def _notes(section: Section) -> Iterator[str]:
     for note in section.notes:
         prose, command = note.split_command()
         line = _item(f"{note.code}: {prose}" if note.code else prose)
-        quote = _backticks(command, 1)
+        quote = backticks(command, 1)
         yield f"{line}{quote}{command}{quote}" if command else line
         if note.subjects:
             yield "  " + _item(f"Applies to: {'; '.join(note.subjects)}")
@@ -56,11 +56,11 @@ def _notes(section: Section) -> Iterator[str]:
 def _item(text: str) -> str:
     """Return an item of a list. Its text cannot start a heading, a quote or another list."""
     parts = _LINK.split(text)
-    linked = "".join(f"<{part}>" if n % 2 else _escape(part) for n, part in enumerate(parts))
+    linked = "".join(f"<{part}>" if n % 2 else escape(part) for n, part in enumerate(parts))
     return "- " + _BLOCK_MARKUP.sub(r"\1\\", linked)
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     """Keep text from becoming markup, ending a cell, or mentioning a person or an issue."""
     text = re.sub(r"[\\`*\[\]|~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])", r"\\\g<0>", text)
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace("\n", " ")

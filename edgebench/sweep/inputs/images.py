@@ -67,6 +67,11 @@ def generate(width: int, height: int, frame: int = 0) -> Pixels:
     return pixels.astype(np.uint8)
 
 
+def of_output_check(png: bytes | None) -> Pixels:
+    """Return the user's image, or else a generated one."""
+    return decode(png, "image") if png else generate(640, 480)
+
+
 def network_input(pixels: Pixels, shape: Shape) -> bytes:
     """Return a byte for each input value, red plane first. Every machine gives the same bytes."""
     fitted = cv2.resize(pixels, (shape.w, shape.h), interpolation=cv2.INTER_LINEAR_EXACT)

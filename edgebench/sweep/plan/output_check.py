@@ -19,10 +19,7 @@ class CheckInputs:
     ) -> None:
         """Use a generated image if `png` is None."""
         self._is_users_image = png is not None
-        self._pixels = cache.once(
-            ("image", png),
-            lambda: images.decode(png, "image") if png else images.generate(640, 480),
-        )
+        self._pixels = cache.once(("image", png), lambda: images.of_output_check(png))
         self._ranks = {case.id: n for n, case in enumerate(sorted(cases, key=_reference_rank))}
         self._cache, self._dry_run = cache, dry_run
         self._blobs: dict[Shape, str] = {}

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Axes = dict[str, tuple[str, ...]]
 
-_NO_SOURCE = Darknet(Tree({}), ALEXEYAB)  # It reads any fork's usual weights file.
+NO_SOURCE = Darknet(Tree({}), ALEXEYAB)  # It reads any fork's usual weights file.
 _DEFAULTS = Recipe(
     sources=(),
     base_patches=(),
@@ -72,7 +72,7 @@ class ResolvedRequest:
     @property
     def first_darknet(self) -> Darknet:
         """Return the darknet whose weights format and arithmetic the other engines follow."""
-        return self.variants[0].darknet if self.variants else _NO_SOURCE
+        return self.variants[0].darknet if self.variants else NO_SOURCE
 
 
 def combinations(axes: Axes) -> list[dict[str, str]]:
@@ -135,9 +135,7 @@ def resolve_request(
     if own_cfg:
         chosen = list(own_cfgs.for_each_source(chosen, patched.variants, fetcher, files))
     for model in chosen:
-        models.check_weights(
-            model, network.build(model.cfg), [*darknets, _NO_SOURCE][0].fork, cache
-        )
+        models.check_weights(model, network.build(model.cfg), [*darknets, NO_SOURCE][0].fork, cache)
 
     base_flags, axes = earlier.base_flags, earlier.flags
     if builds_darknet and not (like and DARKNET_ENGINE in earlier.engines):

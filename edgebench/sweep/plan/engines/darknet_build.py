@@ -113,24 +113,11 @@ class BuildPlan:
 
     def _overlay(self) -> Tree:
         """Return the files that are put beside the source. No file of the source is changed."""
-        tree, fork, makefile = self.darknet.tree, self.darknet.fork, self.darknet.makefile
-        variables, files = self.configuration.variables, {**probe_files(), **fork.build_files}
+        makefile, files = self.darknet.makefile, {**probe_files(), **self.darknet.fork.build_files}
         rules = files.pop("probe.mk")
-        macros = fork.probe_defines(tree)
-        wrapped = fork.wrapped_calls if variables.get("GPU") == "1" else ()
-        if self.sees_algorithms:
-            macros, wrapped = [*macros, "EB_ALGORITHMS"], (*wrapped, *_CUDNN_CALLS)
-        defines = " ".join(f"-D{macro}" for macro in macros)
-        lines = [makefile.yielding_to(variables), f"\nEDGEBENCH_DEFINES = {defines}"]
-        lines.append("EDGEBENCH_WRAPS = " + " ".join(f"-Wl,--wrap={call}" for call in wrapped))
-        if self.configuration.uses_cuda and self.darknet.has_cuda_graph:
-            lines.append("EDGEBENCH_DEFINES += -DEB_CUDA_GRAPH")
-        lines += nvidia_axes.make_lines(self.nvidia, self._uses_cmake)
-        if self.configuration.flags.get(NEON) == "1" and NEON not in variables:
-            lines.append(f"override CFLAGS += {NEON_OPTIONS}")
-        if self._uses_cmake:
-            lines.append(f"EDGEBENCH_VERSION = {tree.version or git.untagged(tree.code.sha256)}\n")
-        else:
+        nvidia = [kind for kind, choice in self.nvidia.items() if choice.contents]
+        lines = makefile_lines(self.darknet, self.configuration, nvidia, self.sees_algorithms)
+        if not self._uses_cmake:
             launcher = "" if makefile.linker in makefile.compilers else "sh edgebench/launcher.sh "
             lines.append(f"EDGEBENCH_LINKER = {launcher}$({makefile.linker})")
             for name in makefile.compilers:
@@ -138,3 +125,26 @@ class BuildPlan:
             lines.append(rules.decode())
         files["Makefile"] = "\n".join(lines).encode("latin-1")
         return Tree({f"edgebench/{name}": data for name, data in files.items()})
+
+
+def makefile_lines(
+    darknet: Darknet, configuration: Configuration, nvidia: list[Kind], sees_algorithms: bool
+) -> list[str]:
+    """Return the tree's Makefile and our variables. `nvidia` lists what replaces the system's."""
+    tree, fork, makefile = darknet.tree, darknet.fork, darknet.makefile
+    variables, uses_cmake = configuration.variables, bool(fork.build_files)
+    macros = fork.probe_defines(tree)
+    wrapped = fork.wrapped_calls if variables.get("GPU") == "1" else ()
+    if sees_algorithms:
+        macros, wrapped = [*macros, "EB_ALGORITHMS"], (*wrapped, *_CUDNN_CALLS)
+    defines = " ".join(f"-D{macro}" for macro in macros)
+    lines = [makefile.yielding_to(variables), f"\nEDGEBENCH_DEFINES = {defines}"]
+    lines.append("EDGEBENCH_WRAPS = " + " ".join(f"-Wl,--wrap={call}" for call in wrapped))
+    if configuration.uses_cuda and darknet.has_cuda_graph:
+        lines.append("EDGEBENCH_DEFINES += -DEB_CUDA_GRAPH")
+    lines += nvidia_axes.make_lines(nvidia, uses_cmake)
+    if configuration.flags.get(NEON) == "1" and NEON not in variables:
+        lines.append(f"override CFLAGS += {NEON_OPTIONS}")
+    if uses_cmake:
+        lines.append(f"EDGEBENCH_VERSION = {tree.version or git.untagged(tree.code.sha256)}\n")
+    return lines

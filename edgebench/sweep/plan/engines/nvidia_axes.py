@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from edgebench.darknet.flags import Configuration
 from edgebench.darknet.forks import Darknet
@@ -135,12 +135,12 @@ def _text(version: Version) -> str:
     return ".".join(map(str, version))
 
 
-def make_lines(chosen: Chosen, uses_cmake: bool) -> list[str]:
+def make_lines(chosen: Collection[Kind], uses_cmake: bool) -> list[str]:
     """Return lines for our Makefile that put the chosen folders before those that the tree names.
 
     The board links each folder into the tree, as edgebench/cudnn and edgebench/cuda.
     """
-    kinds = [kind for kind in reversed(KINDS) if kind in chosen and chosen[kind].contents]
+    kinds = [kind for kind in reversed(KINDS) if kind in chosen]
     if uses_cmake:  # CMake saves paths, so they must still be valid when the tree is gone.
         cudnn, cuda = "$(realpath edgebench/cudnn)", "$(realpath edgebench/cuda)"
         options = {
