@@ -102,7 +102,7 @@ def gain(run: Run, case: Case, remedies: Mapping[str, str | None]) -> Gain | Non
         return None
     measured = [
         (other, remedy)
-        for other in effects.eligible(run.cases)
+        for other in effects.eligible((*run.cases, *run.unselected))
         if _work(other) == _work(case) and (remedy := _only_remedy(case, other, remedies))
     ]
     if not measured:

@@ -99,11 +99,12 @@ def runs_fastest(case: Case) -> bool:
     return case.settings.get(VARIABLE) == "fastest"
 
 
-def fastest_twin(case: Case, cases: Sequence[Case]) -> Case | None:
+def fastest_twin(run: Run, case: Case) -> Case | None:
     """Return the case that differs from this one only in `--algorithms fastest`."""
 
     def identity(each: Case) -> object:
         return each.source, each.model, each.size, each.variables | {VARIABLE: ""}
 
+    cases = (*run.cases, *run.unselected)
     twins = (each for each in cases if runs_fastest(each) and identity(each) == identity(case))
     return next((each for each in twins if each.id != case.id), None)

@@ -52,7 +52,9 @@ def select(run: Run, wanted: dict[str, str]) -> Run:
             f"No case of {run.manifest.id} has all of those values at once.",
             f"To see its cases, run: edgebench show {run.manifest.id}",
         )
-    return run.model_copy(update={"cases": cases})
+    selected = {case.id for case in cases}
+    others = tuple(case for case in run.cases if case.id not in selected)
+    return run.model_copy(update={"cases": cases, "unselected": others})
 
 
 def absent(wanted: dict[str, str], runs: Sequence[Run]) -> list[str]:

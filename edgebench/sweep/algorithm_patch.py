@@ -23,7 +23,7 @@ class AlgorithmPatch:
 
 def make(folder: RunFolder, run: Run, source: Path | None = None) -> AlgorithmPatch:
     """Return the patch for the selected cases of a run. `source` replaces the run's own tree."""
-    cases = _usable_cases(run, folder.run())
+    cases = _usable_cases(run)
     table: dict[tuple[int, ...], str] = {}
     checked = set()
     # A case that ran its fastest algorithms comes first, because its output was checked.
@@ -39,7 +39,7 @@ def make(folder: RunFolder, run: Run, source: Path | None = None) -> AlgorithmPa
     return AlgorithmPatch(diff, tuple(cases), len(table), checked == table.keys())
 
 
-def _usable_cases(run: Run, whole_run: Run) -> list[Case]:
+def _usable_cases(run: Run) -> list[Case]:
     cases = [case for case in run.cases if any(each.measured for each in algorithms.of_case(case))]
     if not cases:
         raise InputError(
@@ -47,7 +47,7 @@ def _usable_cases(run: Run, whole_run: Run) -> list[Case]:
             "Sweep a build with --flag GPU=1 --flag CUDNN=1, and write the patch from that run.",
         )
     for case in cases:
-        fastest = algorithms.fastest_twin(case, whole_run.cases) or case
+        fastest = algorithms.fastest_twin(run, case) or case
         if output_check.is_wrong(fastest):
             raise InputError(
                 f"The output of `{fastest.name}` is wrong, so its algorithms must not be used.",

@@ -145,6 +145,7 @@ def test_there_is_no_patch_without_a_gain(two):
     assert not (lab.cwd / "x").exists()
 
 
+@pytest.mark.slow
 def test_a_fast_algorithm_with_a_wrong_output_is_no_remedy(lab, monkeypatch):
     install(lab, monkeypatch)
     options = "--algorithms", "fastest,darknet", "--env", "STANDIN_WRONG_ALGORITHM=6", *QUICK
@@ -168,6 +169,7 @@ def test_launches_that_choose_differently_get_a_warning(lab, monkeypatch):
     assert "Between 3 and 900 MB were free" in message
 
 
+@pytest.mark.slow
 def test_only_cudnn_cases_are_multiplied_and_none_falls_back(lab, standin):
     """The plain stand-in never calls cuDNN."""
     options = "--source", standin, "--flag", "GPU=1", *BOTH, *QUICK
@@ -200,13 +202,15 @@ def test_a_failed_measurement_costs_only_the_fastest_case(lab, monkeypatch):
 @pytest.mark.slow
 def test_a_cmake_build_is_recorded_and_patched(lab):
     options = "--cudnn", make_cudnn(lab.cwd / "cudnn", "8.0.0"), "--flag", "CUDNN_HALF=1", *QUICK
+    options += "--flag", "CFLAGS=-O2 -flto"  # hank-ai's release builds optimise at link time.
     tree = make_cudnn_standin(lab.cwd / "darknet", "cmake")
     run = lab.sweep("--source", tree, *CUDNN, *BOTH, *options)
-    assert [latency(case) for case in run["cases"]] == [49, 17]
+    assert [latency(case) for case in run["cases"]] == [48.5, 16.5]  # It has no upload.
+    assert run["cases"][0]["build"]["half_active"]
     calls = run["cases"][0]["launches"][0]["convolutions"]
     assert [call["data_type"] for call in calls] == ["FLOAT", "HALF"]
     _, *command = shlex.split(lab.run("patch", "latest", "--json").json["command"])
-    assert [latency(case) for case in lab.run(*command, "--json").json["cases"]] == [49, 17]
+    assert [latency(case) for case in lab.run(*command, "--json").json["cases"]] == [48.5, 16.5]
 
 
 @pytest.mark.slow

@@ -81,7 +81,7 @@ def _with_remedy(case: CaseComparison, finding: Finding) -> Finding:
     new, run = case.new, case.runs.new
     if case.change.verdict != "slower" or not new.algorithm_times or algorithms.runs_fastest(new):
         return finding
-    twin = algorithms.fastest_twin(new, run.cases)
+    twin = algorithms.fastest_twin(run, new)
     if not (slow := algorithms.improvable(new)):
         return replace(finding, message=f"{finding.message} NEW has no faster algorithm to use.")
     if twin and output_check.is_wrong(twin):

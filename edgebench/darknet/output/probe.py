@@ -65,6 +65,11 @@ class ProbeOutput:
     def convolutions(self) -> tuple[Convolution, ...]:
         return tuple(map(algorithms.convolution, self._words("convolution")))
 
+    def ran_half(self) -> bool | None:
+        """Return whether any convolution really ran in FP16, or None if none was recorded."""
+        data_types = {call.data_type for call in self.convolutions()} - {None}
+        return "HALF" in data_types if data_types else None
+
     def algorithm_times(self) -> tuple[AlgorithmTimes, ...]:
         return tuple(map(algorithms.algorithm_times, self._words("algorithm_times")))
 

@@ -54,10 +54,7 @@ static void *enlarge_workspace(EdgebenchCall *call, Candidate *candidates)
         if (each->supported && each->bytes <= free_bytes / 2 && each->bytes > most) most = each->bytes;
     }
     if (most <= call->workspace_bytes) return NULL;
-    if (cudaMalloc(&buffer, most)) {
-        cudaGetLastError(); /* clears the error, which darknet would take for its own */
-        return NULL;
-    }
+    if (cudaMalloc(&buffer, most)) return NULL;
     call->workspace = buffer;
     call->workspace_bytes = most;
     return buffer;
@@ -96,6 +93,7 @@ static void time_candidates(Convolution c, Measurement *m)
     }
     for (a = 0; a < ALGORITHMS; ++a) qsort(m->candidates[a].ms, ROUNDS, sizeof(double), by_time);
     cudaFree(buffer);
+    cudaGetLastError(); /* clears a refusal's error, which darknet would take for its own */
 }
 
 /* darknet's own algorithm stays, unless another is clearly faster in most rounds. */

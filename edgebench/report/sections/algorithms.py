@@ -41,7 +41,7 @@ def _advice(run: Run, case: Case) -> str:
         ]
     )
     text += limit
-    twin = algorithms.fastest_twin(case, run.cases)
+    twin = algorithms.fastest_twin(run, case)
     if twin and output_check.is_wrong(twin):
         return f"{text} But the output with the fastest algorithms is wrong, so do not use them."
     if not (gain := advice.gain(run, case, {"algorithms": "fastest"})):

@@ -337,6 +337,8 @@ class Run(Record):
     manifest: Manifest
     recipe_if_swept: Recipe | None = Field(alias="recipe")
     cases: tuple[Case, ...]
+    # A selector has left these out. One of them may have measured a remedy for a selected case.
+    unselected: tuple[Case, ...] = Field(default=(), exclude=True)
 
     @property
     def recipe(self) -> Recipe:

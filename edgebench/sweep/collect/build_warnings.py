@@ -40,7 +40,7 @@ def with_build_facts(planned: Build, outcome: Outcome | None, outputs: Sequence[
         facts |= {
             "back_end": back_end,
             "threads": back_end and _first_known(probe.threads(back_end) for probe in probes),
-            "half_active": _first_known([planned.half_active, half_active]),
+            "half_active": _first_known([_ran_half(outputs), planned.half_active, half_active]),
             "cudnn_loaded": loaded,
             "cudnn_header": header,
         }
@@ -49,6 +49,10 @@ def with_build_facts(planned: Build, outcome: Outcome | None, outputs: Sequence[
 
 def _first_known(values: Iterable[T | None]) -> T | None:
     return next((value for value in values if value is not None), None)
+
+
+def _ran_half(outputs: Sequence[Output]) -> bool | None:
+    return _first_known(each.probe.ran_half() for each in outputs)
 
 
 def _back_end(build: Outcome, outputs: Sequence[Output], options: dict[str, str]) -> str:
@@ -152,6 +156,9 @@ def _half_warnings(case: Case, outputs: Sequence[Output]) -> Iterator[RunWarning
     if any(float(each.compute_capability or "inf") < 7 for each in outputs):
         reason = "darknet turns half precision off below compute capability 7.0"
         remedy = "Do not use the flag on this board"
+    elif no_suitable_layer and _ran_half(outputs) is False:
+        reason = "darknet passed none of this network's convolutions to cuDNN in half precision"
+        remedy = "Most sources do so only above 1x1, with channels and filters in multiples of 8"
     elif no_suitable_layer:
         reason = (
             "darknet uses half precision only in ungrouped convolutions that are larger than 1x1 "

@@ -132,7 +132,10 @@ def _arithmetic(spec: CheckSpec, parsed: Output) -> Arithmetic:
         return "fp32"
     capability = float(parsed.compute_capability or "inf")
     can_use_half = capability >= 7 or spec.half_on_any_gpu
-    if spec.half and (can_use_half if parsed.half_active is None else parsed.half_active):
+    expects_half = spec.half and (
+        can_use_half if parsed.half_active is None else parsed.half_active
+    )
+    if expects_half if (ran_half := parsed.probe.ran_half()) is None else ran_half:
         return "fp16"
     if spec.converts_to_half and capability >= 7:  # Only tensor cores convert.
         return "fp16"
