@@ -9,9 +9,10 @@ from edgebench import errors
 from edgebench.errors import BoardError, EdgebenchError, InputError
 
 if TYPE_CHECKING:
-    from edgebench.api import Comparison, Figures, Recommendation, Run, Store, open_store
+    from edgebench.api import Bisection, Comparison, Figures, Recommendation, Run, Store, open_store
 
 __all__ = [
+    "Bisection",
     "BoardError",
     "Comparison",
     "EdgebenchError",

@@ -22,6 +22,7 @@ FLOW = {
     "imports": {"analysis", "boards", "darknet", "store", "onboard"},
     "selftest": {"analysis", "boards", "darknet", "report", "store", "sweep"},
     "ship": {"analysis", "boards", "darknet", "report", "store", "sweep", "onboard"},
+    "bisection": {"analysis", "boards", "darknet", "report", "store", "sweep", "onboard"},
     "workloads": {"analysis", "darknet", "report", "store", "sweep", "onboard"},
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 from edgebench.api.run import Run, reference
+from edgebench.bisection.options import BY_KEYWORD
 from edgebench.errors import suggestion
 from edgebench.store.records.conditions import TelemetryChoice
 from edgebench.store.records.run import Timer
@@ -82,13 +83,49 @@ class SoakOptions(_Options, total=False):
     duration: str
 
 
-def as_typed(workload: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
+class BisectOptions(TypedDict, total=False):
+    layer: int
+    wrong_output: bool
+    faster: bool
+    margin: float | str
+    base_patch: Files
+    model: File
+    own_cfg: bool
+    size: Value
+    flag: Mapping[str, Value]
+    cudnn: File
+    cuda: File
+    algorithms: str
+    env: Mapping[str, Value]
+    secret_env: str | Sequence[str]
+    power_mode: Value
+    cpus: Value
+    launches: int
+    passes: int
+    warmup: int
+    timer: Timer
+    interleave: Interleave
+    budget: str
+    max_clocks: bool
+    cool_to: int | str
+    cool_timeout: int
+    telemetry: TelemetryChoice
+    timeout: int
+    seed: int
+    image: File
+    names: File
+    restart: bool
+    wait: bool
+    trust: bool
+
+
+def as_typed(command: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
     """Return the keywords' values as a user would type them on the command line."""
-    options = WorkloadOptions.of(workload).by_keyword()
+    options = BY_KEYWORD if command == "bisect" else WorkloadOptions.of(command).by_keyword()
     known = options.keys() - _COMMAND_LINE_ONLY
     for key in keywords:
         if key not in known:
-            raise TypeError(f"{workload}() has no option {key!r}. {suggestion(key, known)}".strip())
+            raise TypeError(f"{command}() has no option {key!r}. {suggestion(key, known)}".strip())
     typed: dict[str, Any] = {}
     for key, value in keywords.items():
         if key == "plan" and isinstance(value, Mapping):

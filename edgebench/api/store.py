@@ -9,10 +9,11 @@ import pandas
 
 from edgebench import paths
 from edgebench.api.best import Recommendation
+from edgebench.api.bisection import Bisection
 from edgebench.api.comparison import Comparison
 from edgebench.api.conversions import Figures, TableName, as_frame
 from edgebench.api.log_dialog import LogDialog
-from edgebench.api.options import File, PipelineOptions, SoakOptions, SweepOptions
+from edgebench.api.options import BisectOptions, File, PipelineOptions, SoakOptions, SweepOptions
 from edgebench.api.run import Run, reference
 from edgebench.errors import InputError
 from edgebench.notation import parse_list
@@ -157,6 +158,14 @@ class Store:
     def soak(self, board: str | None = None, **options: Unpack[SoakOptions]) -> Run:
         """Do what `edgebench soak` does. See `sweep` for the result and the errors."""
         return self._measure("soak", board, options)
+
+    def bisect(
+        self, board: str, *, source: File, good: str, bad: str, **options: Unpack[BisectOptions]
+    ) -> Bisection:
+        """Do what `edgebench bisect` does. If the board fails, this raises `BoardError`."""
+        from edgebench.api.sweeps import bisect
+
+        return bisect(self._store, self._config, board, os.fspath(source), good, bad, options)
 
     def __repr__(self) -> str:
         return f"<Store {self.path}>"

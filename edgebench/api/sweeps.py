@@ -1,12 +1,15 @@
-"""Measures a workload on one board. Only this module of the API loads SSH."""
+"""Measures or bisects on one board. Only this module of the API loads SSH."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from edgebench.api.bisection import Bisection
 from edgebench.api.log_dialog import LogDialog
 from edgebench.api.options import as_typed
 from edgebench.api.run import Run
+from edgebench.bisection import options as bisect_options
+from edgebench.bisection.run import bisect as run_bisection
 from edgebench.boards.inventory import Inventory, default_path
 from edgebench.errors import InputError
 from edgebench.store.records.outcome import Outcome
@@ -51,3 +54,17 @@ def measure(
         if case.status == "failed" and case.error:
             log.warn(f"{case.name} failed: {case.error.cause} {case.error.remedy}")
     return Run(result.folder, run)
+
+
+def bisect(
+    store: Store,
+    config: Path | None,
+    board: str,
+    source: str,
+    good: str,
+    bad: str,
+    options: Mapping[str, Any],
+) -> Bisection:
+    request = bisect_options.build(board, source, good, bad, as_typed("bisect", options))
+    log = _LogProgress()
+    return Bisection(run_bisection(request, store, Inventory(config or default_path()), log, log))

@@ -8,6 +8,7 @@ import click
 
 from edgebench.cli import (
     best,
+    bisect,
     boards,
     bundle,
     compare,
@@ -31,7 +32,7 @@ _COMMANDS = [
     *(boards.board, boards.doctor, selftest.selftest),
     *map(sweep.workload_command, PACKAGES),
     *(sweep.resume, sweep.cancel, imports.import_logs),
-    *(runs.list_runs, runs.show, runs.logs, compare.compare, best.best),
+    *(runs.list_runs, runs.show, runs.logs, compare.compare, bisect.bisect, best.best),
     *(publish.plot, publish.report, export.export, patch.patch, bundle.bundle),
     *(housekeeping.label, housekeeping.note, housekeeping.remove, housekeeping.cache),
     completion.completion,

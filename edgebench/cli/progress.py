@@ -97,8 +97,8 @@ class StepProgress(Progress):
         return f"{line} (about {format_duration(build.left_s)} left in this build)"
 
 
-class SelftestProgress(StepProgress):
-    """A self-test has many short steps, so only builds and failures get a line."""
+class BriefProgress(StepProgress):
+    """A self-test or a bisection has many runs, so only builds and failures get a line."""
 
     def step_ended(self, position: Position, outcome: Outcome, case: Case) -> None:
         if not outcome.ok or (position.step.kind == "build" and not outcome.cached):

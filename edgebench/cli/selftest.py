@@ -56,7 +56,7 @@ def selftest(
 ) -> None:
     """Check on a board that edgebench's numbers can be trusted."""
     from edgebench.cli import board_tables
-    from edgebench.cli.progress import SelftestProgress
+    from edgebench.cli.progress import BriefProgress
     from edgebench.selftest import bundle, checks, measure
 
     terminal, inventory = context.terminal, context.inventory
@@ -66,7 +66,7 @@ def selftest(
     if out:
         bundle.check_writable(out)
     try:
-        progress = SelftestProgress(terminal)
+        progress = BriefProgress(terminal)
         evidence = measure.measure(name, request, inventory, terminal, progress, trust, wait)
     finally:
         terminal.end_live()

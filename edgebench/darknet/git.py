@@ -65,7 +65,7 @@ def fetch(remote: Remote, may_prompt: bool) -> tuple[str, Tree]:
         return _read_local(remote.folder, revision)
     url = remote.address
     with tempfile.TemporaryDirectory() as folder:
-        git = _Git(Path(folder), may_prompt)
+        git = Git(Path(folder), may_prompt)
         git.run("init", "--bare", "--quiet")
         name = "FETCH_HEAD"
         if git.run("fetch", "--quiet", "--depth=1", "--", url, revision) is None:
@@ -88,7 +88,7 @@ def fetch(remote: Remote, may_prompt: bool) -> tuple[str, Tree]:
 
 
 def _read_local(folder: Path, revision: str) -> tuple[str, Tree]:
-    git = _Git.local(folder)
+    git = Git.local(folder)
     if git.run("rev-parse", "--git-dir") is None:
         raise InputError(f"git cannot open {folder}: {git.error}", "Check the path.")
     if git.run("rev-parse", "--verify", "--quiet", revision) is None and not git.error:
@@ -109,9 +109,9 @@ def _missing_objects(repository: str, what: str) -> InputError:
 def describe_remote(remote: Remote, commit: str, may_prompt: bool) -> str | None:
     """Run `git describe`. This fetches tags and history, but no files if the server allows."""
     if remote.folder:
-        return _Git.local(remote.folder).describe(commit)
+        return Git.local(remote.folder).describe(commit)
     with tempfile.TemporaryDirectory() as folder:
-        git = _Git(Path(folder), may_prompt)
+        git = Git(Path(folder), may_prompt)
         git.run("init", "--bare", "--quiet")
         git.run("remote", "add", "--", "origin", remote.address)
         fetched = git.run("fetch", "--quiet", "--tags", "--filter=tree:0", "origin")
@@ -119,7 +119,7 @@ def describe_remote(remote: Remote, commit: str, may_prompt: bool) -> str | None
 
 
 def describe_checkout(folder: Path) -> str | None:
-    return _Git.local(folder).describe("HEAD") if (folder / ".git").exists() else None
+    return Git.local(folder).describe("HEAD") if (folder / ".git").exists() else None
 
 
 def untagged(commit: str) -> str:
@@ -127,14 +127,14 @@ def untagged(commit: str) -> str:
     return f"v0.0-0-g{commit[:8]}"
 
 
-class _Git:
+class Git:
     def __init__(self, folder: Path, may_prompt: bool) -> None:
         self._folder = folder
         self._env = os.environ | ({} if may_prompt else {"GIT_TERMINAL_PROMPT": "0"})
         self.error = ""
 
     @classmethod
-    def local(cls, folder: Path) -> "_Git":
+    def local(cls, folder: Path) -> "Git":
         """Open a user's repository. A partial clone must not download objects into it."""
         git = cls(folder / ".git" if (folder / ".git").exists() else folder, False)
         git._env |= {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_REPLACE_OBJECTS": "1"}

@@ -1,5 +1,6 @@
 """This module lists the runs in a results folder, and finds them by id, label or path."""
 
+import glob
 import os
 import re
 import secrets
@@ -14,6 +15,7 @@ from edgebench.store.records.run import Manifest
 from edgebench.store.unreadable import RUN_ID, UnreadableRun, board_in_id
 
 LATEST = "latest"
+BISECTIONS = "bisections"  # Each folder in this one has the runs of one bisection.
 Entry = tuple[RunFolder, Manifest]
 _RUN_FILES = (MANIFEST, "cases.json", "recipe.json", "steps.json")
 _NAME_ANOTHER = "To use another run, give its id. To see the ids, run: edgebench list"
@@ -102,7 +104,8 @@ class Store:
                 or self._by_label(name, entries, unreadable)
                 or _by_start_of_id(name, entries, unreadable)
             )
-        for path in (self.root / name, Path(name)):  # A folder in the store may have been renamed.
+        steps = self.root.glob(f"{BISECTIONS}/*/{glob.escape(name)}") if _is_id(name) else ()
+        for path in (self.root / name, Path(name), *steps):  # A run's folder may have been renamed.
             if not folders and name and _has_manifest(path):
                 folder = RunFolder(path)
                 folders = [folder] if board in ("", folder.manifest().board) else []
@@ -190,6 +193,10 @@ def _is_run(path: Path) -> bool:
     has_files = any(os.path.lexists(path / name) for name in _RUN_FILES)
     has_id = bool(RUN_ID.fullmatch(path.name)) and os.path.isdir(path)
     return (has_files or has_id) and not path.name.startswith(disk.DRAFT)
+
+
+def _is_id(name: str) -> bool:
+    return bool(RUN_ID.fullmatch(name)) and "/" not in name
 
 
 def _has_manifest(path: Path) -> bool:
