@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from edgebench.notation import join_commas
@@ -42,15 +42,20 @@ def spelled_out(
 
 
 def _command_line(run: Run, stored: Run, hide: Callable[[str, str], str]) -> str:
-    lines = []
-    for option, as_given in zip(_options(run), _options(stored), strict=False):
+    return " \\\n  ".join(shell_words(_options(run), _options(stored), hide))
+
+
+def shell_words(
+    shown: Iterable[_Option], stored: Iterable[_Option], hide: Callable[[str, str], str]
+) -> Iterator[str]:
+    """Yield each option as shell text. `hide` gives the text for a value that is redacted."""
+    for option, as_given in zip(shown, stored, strict=False):
         words = []
         for word, given in zip(option, as_given, strict=True):
             name = re.match(r"[\w.]+=", word) if option[0] in ("--env", "--flag", "--set") else None
             prefix = name[0] if name else ""
             words.append(shlex.quote(word) if word == given else f'{prefix}"{hide(word, given)}"')
-        lines.append(" ".join(words))
-    return " \\\n  ".join(lines)
+        yield " ".join(words)
 
 
 def _with_plan_file(run: Run, stored: Run, hide: Callable[[str, str], str]) -> str:
@@ -105,7 +110,7 @@ def _plan_parts(run: Run, names: Collection[str | None]) -> plan_text.Keys:
     """Return all the keys of each of these setups, or those of a run that has no setups."""
 
     def keys(recipe: Recipe) -> plan_text.Keys:
-        (_, _, *board), *options = _sweep_options(run, recipe)
+        (_, _, *board), *options = sweep_options(run, recipe)
         return plan_text.keys_of([board, *options])
 
     recipe, names = run.recipe, names or {case.setup for case in run.cases}
@@ -122,7 +127,7 @@ def _plan_parts(run: Run, names: Collection[str | None]) -> plan_text.Keys:
 
 def _options(run: Run) -> Iterator[_Option]:
     recipe = run.recipe_if_swept
-    return _sweep_options(run, recipe) if recipe else _import_options(run)
+    return sweep_options(run, recipe) if recipe else _import_options(run)
 
 
 def _needs(run: Run) -> Iterator[str]:
@@ -154,7 +159,7 @@ def _cfg(model: ModelRef) -> str:
     return str(model.origin or f"./{model.name}.cfg")
 
 
-def _sweep_options(run: Run, recipe: Recipe) -> Iterator[_Option]:
+def sweep_options(run: Run, recipe: Recipe) -> Iterator[_Option]:
     yield "edgebench", run.manifest.workload, "--board", run.manifest.board
     for source in recipe.sources:
         yield "--source", "distro" if source.origin.kind == "distro" else str(source.origin)
