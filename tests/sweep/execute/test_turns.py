@@ -4,10 +4,12 @@ import itertools
 import json
 import os
 import signal
+import sys
 from collections import Counter
 
 import pytest
 
+from edgebench.darknet.cache import Cache
 from edgebench.onboard import memory, passes, system, turns
 from edgebench.onboard.workspace import is_locked
 from edgebench.report import repeat_command
@@ -112,6 +114,10 @@ def test_cases_alternate_and_their_latency_comes_from_passes_back_to_back(lab, s
     assert "--interleave passes" in repeat_command.spelled_out(run, run)[0]
     again = lab.run("sweep", "--like", "latest", "--launches", 1, "--json").json
     assert took_turns(again["cases"][0]) == [True]
+    pipeline = lab.run("pipeline", "--like", "latest", "--dry-run", "--json").json
+    assert pipeline["recipe"]["interleave"] == "launches"
+    rows = lab.run("export", "latest", "--format", "csv", "--table", "passes").out
+    assert rows.count(",turn,") == 4
 
 
 def test_a_spinning_thread_stops_and_a_process_that_escapes_is_reported(lab, standin):
@@ -132,6 +138,7 @@ void take_input"""
     assert ["busy-while-waiting" in codes(case) for case in run["cases"]] == [False, True]
 
 
+@pytest.mark.slow
 def test_a_gpu_case_waits_for_its_device_and_keeps_darknets_layer_timer(lab, new_board):
     new_board(boards.nano)
     options = ("--interleave", "passes", "--flag", "GPU=1", "--env", "STANDIN_SCALE=1,2")
@@ -183,6 +190,7 @@ def test_cases_that_do_not_fit_in_memory_or_differ_in_power_mode_run_as_launches
     assert "--passes 0" in lab.refused("sweep", "--board", "b", *options, "--passes", 0)
 
 
+@pytest.mark.slow
 def test_a_driver_that_cannot_take_turns_leaves_them_to_the_others(lab, standin):
     edit(standin, "if (passes < 2) return;", 'if (fault("old")) unsetenv("EDGEBENCH_TURNS");')
     run = lab.sweep("--source", standin, *SHORT, "--env", "STANDIN_FAULT=a,b,old")
@@ -255,3 +263,28 @@ def test_a_case_is_charged_only_for_the_power_and_memory_of_its_own_passes(lab, 
         (2000, 1500),
         (4000, 1500),
     ]
+
+
+@pytest.mark.slow
+def test_turns_decide_a_sweep_by_themselves(lab, standin):
+    options = ("--until-decided", "--env", "STANDIN_SCALE=1,1.2", "--passes", 2, "--launches", 2)
+    run = lab.sweep("--source", standin, *TURNS, *options)
+    assert all(all(took_turns(case)) and codes(case) == [] for case in run["cases"])
+    sides = "latest:STANDIN_SCALE=1", "latest:STANDIN_SCALE=1.2"
+    assert "1.20x slower" in lab.run("compare", *sides).out
+    assert len(run["cases"][0]["launches"]) > 2
+
+
+@pytest.mark.slow
+def test_the_spinning_workers_of_real_engines_stop(lab, debian_darknet):
+    Cache(lab.cache).remember("distro", *debian_darknet)
+    options = ("--engine", "darknet,onnxruntime,opencv", "--size", 96, "--flag", "OPENMP=1")
+    options += ("--env", "OMP_WAIT_POLICY=active", "--engine-python", sys.executable)
+    run = lab.sweep("--interleave", "passes", *options, "--launches", 1, "--passes", 3)
+    darknet, *_ = cases = stored(lab, run).cases
+    taken = [case.launches[0].turns for case in cases]
+    assert [(len(each.passes_ms), each.threads_stopped) for each in taken] == [(3, True)] * 3
+    assert max(each.waiting_cpu_ms for each in taken) <= 20
+    assert [len(each.layer_passes) for each in taken] == [3, 0, 3]
+    assert darknet.build.placed_as_darknet
+    assert [case.agreement.agrees for case in cases[1:]] == [True, True]

@@ -1,0 +1,262 @@
+"""Count the verdicts of `sweep --interleave passes` on real darknet, beside whole launches.
+
+The distribution's darknet runs yolov3-tiny on one thread. Each sweep has four cases of one program:
+two plain, and two with a planted 10% slow-down. So it gives two identical pairs and two planted
+pairs, and no launch serves twice in one count. Sweeps of both methods alternate, quiet and under a
+seeded background load. The baseline is a default sweep, judged by benchmarks/support/unpaired.py.
+
+The runs stay in --folder. Run it again to add runs, or with --minutes 0 to repeat the analysis.
+"""
+
+import argparse
+import contextlib
+import itertools
+import os
+import random
+import statistics
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from scipy.stats import binomtest
+
+from benchmarks.support import background_load, planted_slowdown, unpaired
+from benchmarks.support.laptop import edgebench
+from benchmarks.support.planted_slowdown import VARIABLE
+from edgebench.analysis import comparison, ratios
+from edgebench.analysis.verdicts import CASE_LEVEL, DEFAULT_MARGIN, Design
+from edgebench.store.folder import RunFolder
+from edgebench.store.records.run import Run
+from tests.support import tools
+
+CONDITIONS, METHODS = ("quiet", "load"), ("passes", "launches")
+PLANTED_PCT = "0,0.0,10,10.0"
+IDENTICAL, PLANTED, SLOWDOWN = ((0, 1), (2, 3)), ((0, 2), (1, 3)), 1.1
+MOVED = {"slower", "faster"}
+DRAWS = 1000
+DRAWN_ROUNDS = (2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50, 64, 80, 100, 150, 200, 300, 500)
+
+
+def measure(folder, minutes, size, rounds):
+    deadline_s = time.monotonic() + 60 * minutes
+    home = folder / "home"
+    source = planted_slowdown.write(home / "darknet")
+    env = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
+    env |= {"HOME": str(home), "PYTHONPATH": str(tools.PROJECT)}
+
+    def sweep(results, *options):
+        common = ("--board", "local", "--source", source, "--size", size, "--flag", "OPENMP=0")
+        own_env = env | {"EDGEBENCH_RESULTS": str(results)}
+        return edgebench("sweep", *common, *options, env=own_env, cwd=home).wall_s
+
+    print(f"build: {sweep(home / 'results', '--launches', 1, '--passes', 1):.0f} s", flush=True)
+    took_s = {}
+    for condition, method in itertools.cycle(itertools.product(CONDITIONS, METHODS)):
+        last_s = took_s.get((condition, method))
+        if last_s and time.monotonic() + last_s > deadline_s:
+            return
+        results = folder / f"{condition}-{method}"
+        options = ("--env", f"{VARIABLE}={PLANTED_PCT}", "--interleave", method)
+        options += ("--launches", rounds) if rounds else ()
+        seed = len(list(results.glob("*/cases.json")))  # Both methods meet the same bursts.
+        with background_load.running(seed) if condition == "load" else contextlib.nullcontext():
+            took_s[condition, method] = sweep(results, *options, "--seed", seed)
+        print(f"{condition}, {method}: {took_s[condition, method]:.0f} s", flush=True)
+
+
+@dataclass
+class Sweeps:
+    """These are the runs of one method in one condition."""
+
+    is_baseline: bool
+    runs: list[Run]
+    round_s: float  # One round of two cases takes this much board time.
+
+    @classmethod
+    def read(cls, folder, condition, method):
+        paths = sorted((folder / f"{condition}-{method}").glob("*/cases.json"))
+        folders = [RunFolder(path.parent) for path in paths]
+        folders = [each for each in folders if each.manifest().status == "complete"]
+        if not folders:
+            raise SystemExit(f"{folder} has no complete run of {method} for '{condition}'.")
+        steps = [step for each in folders for step in each.finished_steps()]
+        launches_s = [result.outcome.seconds for step, result in steps if step.round]
+        runs = [each.run() for each in folders]
+        return cls(method == "launches", runs, 2 * statistics.fmean(launches_s))
+
+    @property
+    def rounds(self):
+        return min(run.recipe.launches for run in self.runs)
+
+    def verdicts(self, pairs, rounds):
+        """Cut each run into disjoint groups of rounds, and judge each pair in each group."""
+        return [
+            judge(*(part(run, case, slice(end - rounds, end)) for case in pair), self.is_baseline)
+            for run in self.runs
+            for end in range(rounds, run.recipe.launches + 1, rounds)
+            for pair in pairs
+        ]
+
+    def drawn_verdicts(self, rounds, factor):
+        """Judge rounds drawn from the identical pairs, with one side's times multiplied."""
+        pool = [
+            (base, scaled(new, factor))
+            for run in self.runs
+            for a, b in IDENTICAL
+            for both in zip(run.cases[a].launches, run.cases[b].launches, strict=True)
+            for base, new in itertools.permutations(both)
+        ]
+        draw, verdicts, case = random.Random(0), Counter(), self.runs[0].cases[0]
+        for _ in range(DRAWS):
+            sides = zip(*draw.choices(pool, k=rounds), strict=True)
+            base, new = (case.model_copy(update={"launches": side}) for side in sides)
+            if self.is_baseline:
+                change = unpaired.judge(base.launch_medians_ms, new.launch_medians_ms)
+            else:
+                change = ratios.judge([(base, new)], Design("paired"), DEFAULT_MARGIN, CASE_LEVEL)
+            verdicts[change.verdict] += 1
+        return verdicts
+
+    def rounds_to_find(self):
+        """Return the fewest drawn rounds that find the slow-down 95% of the time, or None."""
+        enough = 0.95 * DRAWS
+        finds = (n for n in DRAWN_ROUNDS if self.drawn_verdicts(n, SLOWDOWN)["slower"] >= enough)
+        return next(finds, None)
+
+
+def part(run, index, rounds=slice(None)):
+    case = run.cases[index]
+    case = case.model_copy(update={"launches": case.launches[rounds]})
+    return run.model_copy(update={"cases": (case,)})
+
+
+def scaled(launch, factor):
+    def times(record):
+        return {"passes_ms": tuple(factor * ms for ms in record.passes_ms)}
+
+    turns = launch.turns and launch.turns.model_copy(update=times(launch.turns))
+    return launch.model_copy(update=times(launch) | {"turns": turns})
+
+
+def judge(base, new, is_baseline, earlier=()):
+    """Return the verdict of a case, and those of its layers."""
+    if is_baseline:
+        change, layers = unpaired.verdicts_of(base.cases[0], new.cases[0])
+        return change.verdict, layers
+    (case,) = comparison.compare([base], [new], DEFAULT_MARGIN, {VARIABLE}, earlier=earlier).cases
+    return case.change.verdict, [layer.verdict for layer in case.layers]
+
+
+def share(hits):
+    if not (hits := list(hits)):
+        return "none measured"
+    low, high = binomtest(sum(hits), len(hits)).proportion_ci()
+    return f"{sum(hits)}/{len(hits)} ({low:.0%} - {high:.0%})"
+
+
+def print_table(title, rows):
+    print(f"\n{title}")
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(*(f"{cell!s:{width}}" for cell, width in zip(("", *row), (0, *widths), strict=True)))
+
+
+def within_runs(methods):
+    yield (
+        *("method", "rounds", "board s", "false alarms", "with a false layer", "same"),
+        *("layers same", "planted found"),
+    )
+    for name, sweeps in methods.items():
+        for rounds in [n for n in range(2, sweeps.rounds + 1) if n <= 3 or n == sweeps.rounds]:
+            identical = sweeps.verdicts(IDENTICAL, rounds)
+            same_layers = [each == "same" for _, layers in identical for each in layers]
+            yield (
+                *(name, rounds, f"{rounds * sweeps.round_s:.1f}"),
+                share(case in MOVED for case, _ in identical),
+                share(not MOVED.isdisjoint(layers) for _, layers in identical),
+                share(case == "same" for case, _ in identical),
+                f"{statistics.fmean(same_layers):.0%}",
+                share(case == "slower" for case, _ in sweeps.verdicts(PLANTED, rounds)),
+            )
+
+
+def drawn(methods):
+    yield "method", "rounds", "false alarms", "same", "10% found", "to find it 95% of the time"
+    baseline = methods["launches"]
+    default_s, needed_s = baseline.rounds * baseline.round_s, {}
+    for name, sweeps in methods.items():
+        rounds = max(2, int(default_s / sweeps.round_s + 1e-9))
+        identical, planted = (sweeps.drawn_verdicts(rounds, factor) for factor in (1, SLOWDOWN))
+        needed = sweeps.rounds_to_find()
+        needed_s[name] = needed and needed * sweeps.round_s
+        cost = f"{needed} rounds, {needed_s[name]:.0f} s" if needed else "over 500 rounds"
+        if name == "launches" and all(needed_s.values()):
+            cost += f"; passes need {needed_s['passes'] / needed_s[name]:.2f} of that time"
+        counts = sum(identical[each] for each in MOVED), identical["same"], planted["slower"]
+        yield name, rounds, *(f"{count / DRAWS:.1%}" for count in counts), cost
+
+
+def between_runs(methods):
+    yield "sweeps", "test", "identical: decided", "false alarms", "planted: decided", "found"
+    for name, is_baseline in (("launches", True), ("launches", False), ("passes", False)):
+        runs = methods[name].runs
+        identical, planted = (
+            [
+                judge(part(base, a), part(new, b), is_baseline, runs)[0]
+                for base, new in zip(runs[::2], runs[1::2], strict=False)
+                for a, b in pairs
+            ]
+            for pairs in ([(case, case) for case in range(4)], PLANTED)
+        )
+        yield (
+            *(name, "before" if is_baseline else "after"),
+            share(each != "inconclusive" for each in identical),
+            share(each in MOVED for each in identical),
+            share(each != "inconclusive" for each in planted),
+            share(each == "slower" for each in planted),
+        )
+
+
+def report(folder):
+    print("Counts have exact 95% intervals. Board time is for two cases, without the build.")
+    for condition in CONDITIONS:
+        methods = {method: Sweeps.read(folder, condition, method) for method in METHODS}
+        cases = [case for run in methods["passes"].runs for case in run.cases]
+        taken = [launch.turns for case in cases for launch in case.launches if launch.turns]
+        print(
+            f"\n== {condition}: {len(methods['passes'].runs)} sweeps with turns, and "
+            f"{len(methods['launches'].runs)} without. {len(taken)} of "
+            f"{sum(len(case.launches) for case in cases)} launches took turns, and used "
+            f"{sum(each.waiting_cpu_ms for each in taken):.0f} ms of CPU while they waited."
+        )
+        print_table("Measured, in one run:", list(within_runs(methods)))
+        print_table(
+            "Estimated from rounds drawn at random from the identical pairs, in no more board time "
+            "than a default sweep. The slow-down is a factor on the times:",
+            list(drawn(methods)),
+        )
+        print_table(
+            "Measured, between two runs. Their cases share one offset, so these intervals are too "
+            "narrow:",
+            list(between_runs(methods)),
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, help="keeps the runs and the build")
+    parser.add_argument("--minutes", type=float, default=20, help="each sweep runs at least once")
+    parser.add_argument("--size", default="96")
+    parser.add_argument("--rounds", type=int, help="replaces each method's default")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = (options.folder or Path(temporary)).absolute()
+        if options.minutes:
+            measure(folder, options.minutes, options.size, options.rounds)
+        report(folder)
+
+
+if __name__ == "__main__":
+    main()
