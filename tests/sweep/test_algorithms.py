@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 import edgebench
+from tests.support import tools
 from tests.support.cudnn import make_cudnn, make_cudnn_standin
 from tests.support.lab import QUICK, Lab, codes
 
@@ -101,6 +102,16 @@ def test_show_names_the_layer_and_the_fix(two):
     assert "0 IMPLICIT_GEMM FLOAT TENSOR_OP 0 1000 41.0 WINOGRAD 9.00" in text
 
 
+@pytest.mark.slow
+def test_the_site_has_the_advice_and_the_tables(two):
+    lab, run = two
+    lab.run("report", "two", "--out", "site")
+    (page,) = lab.cwd.glob(f"site/**/{run['id']}/index.html")
+    assert "IMPLICIT_GEMM in 41 ms; WINOGRAD takes 9 ms" in page.read_text()
+    assert "FFT: not timed, workspace 3000 MB" in page.read_text()
+    assert "WINOGRAD_NONFUSED" in page.with_name("algorithms.csv").read_text()
+
+
 def test_compare_names_the_layers_and_their_shares(two):
     lab, run = two
     sides = (f"two:cudnn={version},algorithms=darknet" for version in ("7.6.3", "8.0.0"))
@@ -162,11 +173,13 @@ def test_launches_that_choose_differently_get_a_warning(lab, monkeypatch):
     script = lab.write("swap.sh", f"grep -qx 3 {free} && echo 900 >{free} || echo 3 >{free}")
     env = "--env", f"STANDIN_FREE_MB_FILE={free}", "--env", f"STANDIN_RUN=sh {script}"
     tree = make_cudnn_standin(lab.cwd / "darknet")
-    options = "--launches", 3, "--passes", 1, "--timer", "probe"
+    options = "--flag", "CUDNN_HALF=1", "--launches", 3, "--passes", 1, "--timer", "probe"
     (case,) = lab.sweep("--source", tree, *CUDNN, *env, *options)["cases"]
     (message,) = (each["message"] for each in case["warnings"] if each["code"] == "algorithms-vary")
     assert "Layer 0 ran IMPLICIT_GEMM in 2 and WINOGRAD in 1 of the launches" in message
     assert "Between 3 and 900 MB were free" in message
+    # The stand-in's banner says that FP16 is off, but its second convolution uses it.
+    assert (case["build"]["half_active"], case["output"]["arithmetic"]) == (True, "fp16")
 
 
 @pytest.mark.slow
@@ -197,6 +210,23 @@ def test_a_failed_measurement_costs_only_the_fastest_case(lab, monkeypatch):
     plain, fastest = lab.sweep("--source", tree, *CUDNN, *BOTH, *env, *QUICK, code=3)["cases"]
     assert (latency(plain), codes(plain)) == (49, ["algorithms-unmeasured"])
     assert (fastest["status"], fastest["launches"]) == ("failed", [])
+
+
+@pytest.mark.slow
+def test_a_run_keeps_its_algorithms_when_it_resumes_on_a_cleaned_board(lab, server):
+    lab.add_board("nano", server, sources=[str(make_cudnn_standin(lab.cwd / "darknet"))])
+    held, opened = lab.cwd / "held", lab.cwd / "open"
+    wait = f"touch {held}; until [ -e {opened} ]; do sleep 0.1; done"
+    hold = lab.write("hold.sh", f"grep -qa algorithms /proc/$1/cmdline && exit; {wait}")
+    options = "--cudnn", make_cudnn(lab.cwd / "cudnn", "8.0.0"), "--algorithms", "fastest"
+    options += "--env", f"STANDIN_RUN=sh {hold} $PPID", "--detach"
+    lab.run("sweep", "--board", "nano", *CUDNN, *options, *QUICK)
+    tools.wait_for(held.exists, "the first launch")
+    lab.run("cancel", "latest")
+    opened.touch()
+    lab.run("board", "clean", "nano")
+    (case,) = lab.run("resume", "latest", "--json").json["cases"]
+    assert (latency(case), ran(case)[0]) == (17, "WINOGRAD")
 
 
 @pytest.mark.slow
