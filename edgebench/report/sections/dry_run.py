@@ -74,6 +74,8 @@ def _case_commands(spec: CaseSpec, job: Job) -> list[str]:
             lines.append(f"sudo nvpmodel -m {setting.power_mode_id}")
         if setting.max_clocks:
             lines.append("# as root: jetson_clocks, or the performance governor")
+    if spec.algorithms == "fastest":
+        lines.append("# with EDGEBENCH_ALGORITHMS set to the algorithms that are measured first")
     probe = job.builds[spec.build].probe if spec.build else True
     for kind in ("launch", "layers") if spec.native_layers else ("launch",):
         argv, _ = commands.of(kind, spec.model_dump(), counts, probe, probe)
