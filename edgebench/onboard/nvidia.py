@@ -89,7 +89,8 @@ class Chosen:
                     raise OSError(_CHANGED.format(kind))
             if not is_unpacked(folder):
                 upload = self._workspace.blobs / (spec["blob"] or "none")
-                _unpack(files or Files(kind, [str(upload)]), folder, check_cancelled)
+                files = files or Files(kind, [str(upload)])
+                _unpack(files, spec["version"], folder, check_cancelled)
                 disk.remove(upload)
 
     def link_into(self, tree: Path) -> None:
@@ -225,7 +226,7 @@ def _place(path: str) -> str:
     return os.path.dirname(path) if _PUBLIC_FOLDER.match(path) else "another folder"
 
 
-def _unpack(files: Files, folder: Path, check_cancelled: Callable[[], None]) -> None:
+def _unpack(files: Files, version: str, folder: Path, check_cancelled: Callable[[], None]) -> None:
     """Write the files of archives, and link to those that are already on the board."""
     shutil.rmtree(str(folder), ignore_errors=True)
     links: List[Tuple[Path, str]] = []
@@ -263,8 +264,11 @@ def _unpack(files: Files, folder: Path, check_cancelled: Callable[[], None]) -> 
         raise
     # Without libcudnn.so, which no deb or wheel has, the linker would take the system's.
     for path in (folder / name for name in sorted(sizes) if ".so." in name):
-        parts = path.name.split(".")
-        links += [(path.with_name(".".join(parts[:n])), path.name) for n in range(2, len(parts))]
+        # cuDNN 9 first looks for a part under its full version, which a wheel's names lack.
+        full_name = _stem(path.name) + ".so." + version if files.kind == "cudnn" else path.name
+        parts = full_name.split(".")
+        names = [".".join(parts[: n + 1]) for n in range(1, len(parts))]
+        links += [(path.with_name(name), path.name) for name in names]
     for path, target in links:
         if path.with_name(target).is_file():
             with contextlib.suppress(FileExistsError):
