@@ -215,8 +215,9 @@ class Runner:
             return {"ok": False, "no_timer": True}
         Chosen(self._workspace, case).unpack(self._supervisor.check_cancelled)
         context = self._workspace, self._folder, self._supervisor
-        arguments = step, case, self._counts[name], built, together is not None
-        launch = functools.partial(launches.launch, *context, *arguments)
+        launch = functools.partial(
+            launches.launch, *context, step, case, self._counts[name], built, bool(together)
+        )
         marked_launch = functools.partial(self._crashes.run_marked, together or step, launch)
         return self.conditions.run_launch(step, case, marked_launch)
 
