@@ -14,6 +14,7 @@ from edgebench.store.records.run import DARKNET_ENGINE, UNNAMED_BOARD
 
 _SIZE_STEP = 32  # Most detectors need a multiple of this.
 _SMALLEST_SIDE = 64
+_SMALLEST_SLOWING = 0.01
 
 
 @dataclass(frozen=True)
@@ -73,17 +74,15 @@ def _unmeasured_costs(result: Recommendation, choice: Choice) -> Advice | None:
         return known[0].rates[basis] if known else None
 
     frame, soak = closest("frame"), closest("sustained")
-    inference_ms = 1000 / choice.rate.inference_fps
-    other_ms = frame.other_ms if frame else 0
-    slowing = max(1, soak.inference_fps / soak.fps) if soak else 1
-    fps = 1000 / (inference_ms * slowing + other_ms)
-    target = result.limits.target_fps or 0
-    if choice.rate.fps > (1 + DEFAULT_MARGIN) * fps or fps < target:
-        costs = (
-            [f"a pipeline spent {other_ms:,.1f} ms of a frame outside inference"] if frame else []
-        )
-        if slowing > 1:
-            costs.append(f"a soak became {slowing:.2f}x slower as it ran")
+    ms, costs = 1000 / max(choice.rate.inference_fps, choice.rate.fps), []
+    if soak and (slowing := soak.inference_fps / soak.fps) > 1 + _SMALLEST_SLOWING:
+        ms *= slowing
+        costs.append(f"a soak became {slowing:.2f}x slower as it ran")
+    if frame:
+        ms += frame.other_ms
+        costs.append(f"a pipeline spent {frame.other_ms:,.1f} ms of a frame outside inference")
+    fps, target = 1000 / ms, result.limits.target_fps or 0
+    if costs and (choice.rate.fps > (1 + DEFAULT_MARGIN) * fps or fps < target):
         return Advice(
             "rate-may-be-lower",
             f"On {board}, {' and '.join(costs)}. With that, expect about {fps:,.1f} FPS"
@@ -101,9 +100,10 @@ def _unmeasured_costs(result: Recommendation, choice: Choice) -> Advice | None:
 
 def _next_sweep(result: Recommendation, choice: Choice) -> Advice:
     message, options = _remedy(result, choice)
-    manifest, case = choice.results.get("inference", choice.results[choice.basis])
-    if "--input-size" in options:
-        manifest, case = choice.results["frame"]
+    # Another case is tried in a sweep. A rate is measured again in the run that it comes from.
+    is_same_case = "--launches" in options or "--input-size" in options
+    basis = choice.basis if is_same_case or "inference" not in choice.results else "inference"
+    manifest, case = choice.results[basis]
     words = [manifest.workload, "--like", manifest.id]
     if case.facts.setup:
         words += ["--only-setup", notation.join_commas([case.facts.setup])]
@@ -111,11 +111,12 @@ def _next_sweep(result: Recommendation, choice: Choice) -> Advice:
         board = "NAME" if manifest.board == UNNAMED_BOARD else manifest.board
         words = ["sweep", "--board", board, "--model", case.facts.model or "CFG"]
     elif manifest.workload == "soak":  # A soak runs one case, in one launch.
-        options = ["--duration", "20m"] if "--launches" in options else options
+        duration = f"{2 * (choice.rate.duration_s or 0):.0f}s"
+        options = ["--duration", duration] if is_same_case else options
     on_board = [each for each in result.every_choice if each.manifest.board == manifest.board]
     is_slow = any(miss.limit == "fps" for miss in result.limits.misses(choice))
     only_darknet = all(each.facts.engine == DARKNET_ENGINE for each in on_board)
-    if is_slow and only_darknet and words[0] == "sweep" and "--launches" not in options:
+    if is_slow and only_darknet and words[0] == "sweep" and not is_same_case:
         message += " No other engine has a result on this board, and one may be much faster."
         options = [*options, "--engine", "darknet,opencv,onnxruntime"]
     command = shlex.join(["edgebench", *words, *options]) if options else None
@@ -129,15 +130,13 @@ def _remedy(result: Recommendation, choice: Choice) -> tuple[str, list[str]]:
     if rate.fps < target:
         other_ms = rate.other_ms if choice.basis == "frame" else 0
         if other_ms >= 1000 / target:
-            message = "The stages outside inference alone miss the target. Try smaller frames."
-            return message, ["--input-size", "640x360,320x180"]
+            message = "The stages outside inference alone miss the target. Try other feeds."
+            return message, ["--input-size", "640x360", "--codec", "mjpeg"]
         share = (1000 / target - other_ms) / (1000 / rate.slow_fps - other_ms)
         return _smaller(choice, share if rate.low_fps else share * UNREPLICATED_RATIO)
     if "fps" in factors:
-        return "Only the slow end misses the target. More launches may settle it.", [
-            "--launches",
-            "20",
-        ]
+        message = "Only the slow end misses the target. Measuring for longer may settle it."
+        return message, ["--launches", "20"]
     if factor := factors.get("memory"):
         return _smaller(choice, 1 / factor)
     if "memory" in factors:

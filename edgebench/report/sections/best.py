@@ -1,5 +1,6 @@
 """This module shows a recommendation as text, on a page and as JSON."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import asdict
 
@@ -7,6 +8,7 @@ from edgebench.analysis.best import advice
 from edgebench.analysis.best.choices import Choice
 from edgebench.analysis.best.recommendation import Limits, Miss, Recommendation
 from edgebench.analysis.workload import RateBasis
+from edgebench.notation import join_commas
 from edgebench.report.labels import format_interval
 from edgebench.report.render.document import Cell, Note, Row, Section, Table
 from edgebench.report.render.text import BLANK, format_count, format_list, format_number
@@ -29,7 +31,7 @@ def headline(result: Recommendation) -> str:
         return f"{start} {_describe(choice)}."
     if choice := result.nearest:
         return f"Nothing meets {limits}. The nearest is {_describe(choice)}."
-    return "No case can be recommended."
+    return "No case has a result that can be recommended."
 
 
 def _limits_text(limits: Limits) -> str:
@@ -54,9 +56,12 @@ def case_name(choice: Choice) -> str:
 
 def sections(result: Recommendation) -> list[Section]:
     notes = [
-        Note(f"{each.message} Try: {each.command}" if each.command else each.message, each.code)
-        for each in advice.about(result)
+        Note(each.message, each.code, command=each.command or "") for each in advice.about(result)
     ]
+    if (choice := result.recommended) and choice.manifest.kind == "sweep":
+        case = f"{choice.manifest.id}:name={join_commas([choice.facts.name])}"
+        command = shlex.join(["edgebench", "bundle", case, "--out", "bundle"])
+        notes.append(Note("To get this speed without edgebench, write a bundle:", command=command))
     by_reason: dict[str, list[str]] = {}
     for each in result.left_out:
         by_reason.setdefault(each.reason, []).append(f"{each.name} on {each.board}")
@@ -65,25 +70,26 @@ def sections(result: Recommendation) -> list[Section]:
         for reason, names in by_reason.items()
     ]
     return [
-        Section(headline(result), notes=notes, footnotes=_origins(result)),
+        Section(headline(result), facts=_origins(result), notes=notes),
         table_section(result),
         Section(f"Left out: {format_count(len(result.left_out), 'result')}", notes=left_out),
     ]
 
 
-def _origins(result: Recommendation) -> list[str]:
-    choice = result.recommended or result.nearest
-    if not choice:
-        return ["A choice needs a warm time, a known network and an output that is not wrong."]
+def _origins(result: Recommendation) -> list[tuple[str, str]]:
+    if not (choice := result.recommended or result.nearest):
+        return []
     return [
-        f"{BASIS_WORDS[basis]}: {format_number(rate.fps)} FPS in run "
-        f"{choice.results[basis].manifest.id}"
+        (
+            BASIS_WORDS[basis],
+            f"{format_number(rate.fps)} FPS in run {choice.results[basis].manifest.id}",
+        )
         for basis, rate in choice.rates.items()
     ]
 
 
 def table_section(
-    result: Recommendation, run_cell: Callable[[Choice], Cell] = lambda c: Cell(c.manifest.id)
+    result: Recommendation, run_cell: Callable[[Choice], Cell | str] = lambda _: BLANK
 ) -> Section:
     has_limits = result.limits != Limits()
     rows = []
