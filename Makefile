@@ -3,7 +3,8 @@ BIN = .venv/bin
 .PHONY: demo test test-slow bench lint setup setup-test setup-slow wheel
 
 demo: setup  ## Sweep this machine, and write a report.
-	$(BIN)/edgebench sweep --board local --source distro --model yolov3-tiny --flag OPENMP=0,1 --label demo
+	$(BIN)/edgebench sweep --board local --source distro --model yolov3-tiny --flag OPENMP=1 \
+		--engine darknet,opencv,onnxruntime --engine-python $(BIN)/python --label demo
 	$(BIN)/edgebench report --out site
 
 test: lint  ## Run every check. The tests wait a good deal, so four at once suit two cores.

@@ -39,7 +39,10 @@ def axis_values(run: Run, cases: Sequence[Case]) -> list[tuple[dict[str, str], C
         return _within_setups(points)
     # Some axes, such as --algorithms, skip some cases. Those count as having the first value.
     first = {key: value for at, _ in reversed(points) for key, value in at.items()}
-    return [(at | {k: v for k, v in first.items() if k not in at}, case) for at, case in points]
+    return [
+        (at | {k: v for k, v in first.items() if k not in at and case.is_darknet}, case)
+        for at, case in points
+    ]
 
 
 def _within_setups(

@@ -41,6 +41,8 @@ def defect(output: OutputDigest, table: Sequence[LayerInfo]) -> RunWarning | Non
             f"The output is NaN or infinite from {_name(broken)} on. {advice}"
         )
     weighted = [digest for row, digest in layers if row.type in _WEIGHTED]
+    if not weighted and any(row.type in _WEIGHTED for row in table):  # Only the last were read.
+        weighted = [digest for _, digest in layers]
     flat = [row for row, digest in layers if digest.values > 1 and digest.least == digest.most]
     if weighted and not weighted[-1].follows_input:
         stuck = next(row for row, digest in layers if not digest.follows_input)

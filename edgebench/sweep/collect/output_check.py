@@ -72,6 +72,12 @@ def check_output(
 
 def _with_comparison(case: Case, comparison: OutputComparison | None, name: str) -> Case:
     case = case.model_copy(update={"agreement": comparison})
+    if comparison is None and not case.is_darknet:
+        message = (
+            f"The output could not be compared with that of `{name}`, so it may be wrong. No layer "
+            "can be read in both. Add the same library on the CPU to --engine, to check the model."
+        )
+        return _with_warning(case, WarningCode.OUTPUT_UNCHECKED.warning(message))
     if comparison is None or comparison.agrees:
         return case
     advice = "Look for a bug in the flags or code in which they differ."
