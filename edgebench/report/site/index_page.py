@@ -17,6 +17,7 @@ from edgebench.report.site.contents import BoardChange, SiteContents
 from edgebench.store.records.run import UNNAMED_BOARD
 
 _MAX_CHANGES = 8
+_MAX_OPEN_CHOICES = 12
 
 
 def files(site: SiteContents, title: str) -> dict[str, bytes]:
@@ -60,9 +61,11 @@ def _what_to_run(site: SiteContents) -> tuple[Section, dict[str, bytes]]:
         return overviews.run_link(entries[choice.manifest.id], "")
 
     drawn = inline_svg.draw(functools.partial(plots.of_choices, result))
-    table = replace(best.table_section(result, run_link), folded=True)
-    hint = "For a recommendation with your own limits, run `edgebench best --target-fps N`."
-    section = Section("What to run", plots=drawn.plots, footnotes=[hint], sections=[table])
+    table = replace(
+        best.table_section(result, run_link), folded=len(result.choices) > _MAX_OPEN_CHOICES
+    )
+    hint = Note("For a recommendation with your own limits: edgebench best --target-fps 15")
+    section = Section("What to run", plots=drawn.plots, notes=[hint], sections=[table])
     return section, drawn.files
 
 
