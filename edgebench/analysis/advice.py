@@ -2,7 +2,7 @@
 
 import shlex
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from edgebench.analysis import comparison, effects, pairing
@@ -105,7 +105,22 @@ def gain(run: Run, case: Case, remedies: Mapping[str, str | None]) -> Gain | Non
         for other in effects.eligible((*run.cases, *run.unselected))
         if _work(other) == _work(case) and (remedy := _only_remedy(case, other, remedies))
     ]
-    if not measured:
+    return _best_gain(run, case, measured)
+
+
+def gain_of_source(run: Run, case: Case, is_fixed: Callable[[Case], bool]) -> Gain | None:
+    """Compare a case with the fastest one that differs only in its source, which has the fix."""
+    measured = [
+        (other, f"source={other.source}")
+        for other in effects.eligible((*run.cases, *run.unselected))
+        if _work(other)[:-1] == _work(case)[:-1] and not pairing.differences(case, other)
+        if is_fixed(other)
+    ]
+    return _best_gain(run, case, measured)
+
+
+def _best_gain(run: Run, case: Case, measured: Sequence[tuple[Case, str]]) -> Gain | None:
+    if not (measured and run.recipe_if_swept and comparison.samples(case, "warm")):
         return None
     other, remedy = min(
         measured, key=lambda each: statistics.geometric_mean(comparison.samples(each[0], "warm"))

@@ -133,7 +133,11 @@ def _of_runs(runs: RunPair, cases: Sequence[CaseComparison]) -> Iterator[Finding
             "difference in hardware, but if these are two boards, that may explain a change.",
         )
     if before.id == after.id and cases and all(each.base.id == each.new.id for each in cases):
-        yield Finding("same-run", "BASE and NEW are the same launches. Name two different runs.")
+        yield Finding(
+            "same-run",
+            "BASE and NEW are the same launches. Name two different runs.",
+            "edgebench list",
+        )
 
 
 def _confounders(case: CaseComparison) -> Iterator[Finding]:

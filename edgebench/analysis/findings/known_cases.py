@@ -26,13 +26,20 @@ def find(cases: Sequence[CaseComparison]) -> Iterator[Finding]:
             message = known["message"].format_map(new if _matches(known, new) else base)
             message += case_note([cases[n] for n in hits], cases)
             message += f" See {' and '.join(known['sources'])}"
-            first, flag = cases[hits[0]], known.get("try_flag")
+            first = cases[hits[0]]
             run, case = (
                 (first.runs.new, first.new) if fits[hits[0]][1] else (first.runs.base, first.base)
             )
-            yield Finding(
-                known["code"], message, *(advice.try_flag(run, case, *flag) if flag else ())
-            )
+            yield Finding(known["code"], message, *_remedy(known, run, case))
+
+
+def _remedy(known: Any, run: Run, case: Case) -> tuple[str | None, advice.Gain | None]:
+    if "try_flag" in known:
+        return advice.try_flag(run, case, *known["try_flag"])
+    if "try_source" in known:
+        gain = advice.gain_of_source(run, case, lambda c: not _matches(known, _facts(run, c)))
+        return advice.sweep(run, case, "--source", known["try_source"]), gain
+    return None, None
 
 
 def of_one_log(facts: Facts, is_cmake: bool) -> Iterator[str]:

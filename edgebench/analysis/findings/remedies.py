@@ -16,10 +16,6 @@ def _sides(case: CaseComparison) -> tuple[tuple[Run, Case], tuple[Run, Case]]:
     return (case.runs.base, case.base), (case.runs.new, case.new)
 
 
-def _is_one_run(case: CaseComparison) -> bool:
-    return case.runs.base.manifest.id == case.runs.new.manifest.id
-
-
 def _again(run: Run, case: Case, *options: str) -> str:
     return advice.sweep(run, case, *options, all_setups=True)
 
@@ -27,7 +23,7 @@ def _again(run: Run, case: Case, *options: str) -> str:
 def _base_on_new_board(case: CaseComparison) -> str | None:
     """Measure exactly BASE's cases on NEW's board. Within one run, a difference is intended."""
     base, new = case.runs.base, case.runs.new
-    if _is_one_run(case) or not (base.recipe_if_swept and new.recipe_if_swept):
+    if case.runs.is_one_run or not (base.recipe_if_swept and new.recipe_if_swept):
         return None
     board = () if base.manifest.board == new.manifest.board else ("--board", new.manifest.board)
     return _again(base, case.base, *board)
@@ -35,15 +31,25 @@ def _base_on_new_board(case: CaseComparison) -> str | None:
 
 def _in_the_mode_of_base(case: CaseComparison) -> str | None:
     mode = pairing.variables_with_power_mode(case.base).get("power_mode")
-    if _is_one_run(case) or not (mode := mode or case.runs.base.manifest.environment.power_mode):
+    if case.runs.is_one_run or not (mode := mode or case.runs.base.manifest.environment.power_mode):
         return None
     return _again(case.runs.new, case.new, "--power-mode", mode)
 
 
-def _with_locked_clocks(case: CaseComparison) -> str:
+def _with_locked_clocks(case: CaseComparison) -> str | None:
     """Repeat the side whose clocks were not locked. NEW is the one that is most likely at hand."""
     base, new = _sides(case)
-    return _again(*(base if new[0].manifest.environment.clocks_locked else new), "--max-clocks")
+    for run, side in (new, base):
+        # A board that reports no clock state has no clock to lock, but a log just omits it.
+        if (is_locked := run.manifest.environment.clocks_locked) is False or (
+            side.imported and not is_locked
+        ):
+            return _again(run, side, "--max-clocks")
+    return None
+
+
+def _with_own_cfgs(case: CaseComparison) -> str:
+    return _again(case.runs.new, case.new, "--own-cfg")
 
 
 def _with_more_launches(case: CaseComparison) -> str | None:
@@ -62,7 +68,7 @@ def _with_warm_passes(case: CaseComparison) -> str:
 
 _REPEAT_BASE = (
     *("flags-differ", "size-differs", "weights-differ", "network-differs", "method-differs"),
-    *("secret-env-differs", "output-unchecked"),
+    *("secret-env-differs", "footage-differs", "output-unchecked"),
 )
 _COMMANDS: dict[str, Callable[[CaseComparison], str | None]] = {
     **dict.fromkeys(_REPEAT_BASE, _base_on_new_board),
@@ -71,6 +77,7 @@ _COMMANDS: dict[str, Callable[[CaseComparison], str | None]] = {
     ),
     **dict.fromkeys(("unreplicated", "weak-verdict"), _with_more_launches),
     **dict.fromkeys(("cold-only", "demo-frames"), _with_warm_passes),
+    "cfg-differs": _with_own_cfgs,
     "power-mode-differs": _in_the_mode_of_base,
     "small-change": lambda case: _again(case.runs.new, case.new),
 }

@@ -14,7 +14,7 @@ from edgebench.store.records.run import Case, Launch, Run
 _KEPT = set(
     "name engine source patch fork model model_id size flags env settings from_own_cfg".split()
 )
-_KEPT |= {"cudnn", "cuda"}
+_KEPT |= {"cudnn", "cuda", "setup"}
 _KEPT_LAYERS = 3  # The last layers are enough to tell two networks with one name apart.
 
 

@@ -9,6 +9,7 @@ from edgebench.report import privacy, repeat_command
 from edgebench.report.labels import firmware
 from edgebench.report.public_findings import public_findings
 from edgebench.report.render.document import Row, Section, Table
+from edgebench.report.render.text import BLANK
 from edgebench.report.sections import comparison as comparison_sections
 from edgebench.store import selection
 from edgebench.store.records.conditions import BoardState
@@ -41,7 +42,11 @@ def sections(stored: Comparison, jobs: Mapping[str, Job]) -> list[Section]:
         ]
         make = privacy.public("\n".join(lines), boards, privacy.runs_of(stored))
         base, new = (_facts(*side) for side in sides)
-        rows = [Row([name, base[name], new[name]]) for name in base]
+        rows = [
+            Row([name, base[name], new[name]])
+            for name in base
+            if {base[name], new[name]} != {BLANK}
+        ]
         parts = [
             Section("Measured on", Table(["", "BASE", "NEW"], "<<<", rows)),
             Section("Built with", verbatim=make),
@@ -65,7 +70,8 @@ def _facts(run: Run, cases: Sequence[Case]) -> dict[str, str]:
         "power mode": [state.power_mode for state in states],
         "clocks": [_LOCKS[state.clocks_locked] for state in states],
         "governor": [state.governors for state in states],
-        "darknet": [_darknet(run, case) for case in cases],
+        "darknet": [_darknet(run, case) for case in cases if case.is_darknet] or [BLANK],
+        "libraries loaded": [text for case in cases for text in _libraries(case)] or [BLANK],
         "compiler": [build.compiler for build in builds] or [environment.compiler],
         "weights": [
             f"{case.model}: {'generated' if case.weights.generated else case.weights.sha256[:12]}"
@@ -78,6 +84,15 @@ def _facts(run: Run, cases: Sequence[Case]) -> dict[str, str]:
         name: ", ".join(dict.fromkeys(text for text in texts if text)) or _UNKNOWN
         for name, texts in values.items()
     }
+
+
+def _libraries(case: Case) -> Iterator[str]:
+    """Yield the versions that the case really ran with, which may not be the firmware's."""
+    if case.build:
+        loaded = {"cuDNN": case.build.cudnn_loaded, "CUDA": case.build.cuda_loaded}
+        yield from (f"{name} {version}" for name, version in loaded.items() if version)
+    if case.library:
+        yield f"{case.library.name} {case.library.version}"
 
 
 def _darknet(run: Run, case: Case) -> str:
@@ -116,7 +131,7 @@ def _make_lines(side: str, cases: Sequence[Case], job: Job | None) -> Iterator[s
 
 def _how_to_repeat(names: Sequence[str], runs: RunPair, stored: RunPair) -> Section:
     sides = {"base": (runs.base, stored.base), "new": (runs.new, stored.new)}
-    is_one_run = runs.base.manifest.id == runs.new.manifest.id
+    is_one_run = runs.is_one_run
     labels = ("repeat", "repeat") if is_one_run else tuple(sides)
     lines, needs, hidden = [], [], dict[str, str]()
     for label, (run, stored_run) in dict(zip(labels, sides.values(), strict=True)).items():
