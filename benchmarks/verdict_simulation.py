@@ -39,9 +39,6 @@ def two_humped(rng, spread, shape):
     return 1 + spread * (0.95 * humps + np.sqrt(1 - 0.95**2) * rng.standard_normal(shape))
 
 
-NOISES = (normal, skewed, two_humped)
-
-
 def with_layers(rng, noise, spread, factors, count=38):
     """As in a real network, a few layers take most of the time. The first is the largest."""
     weights = 1 / np.arange(2, count + 2)
@@ -209,14 +206,12 @@ TABLES = {
         "noise | spread | launches | layers | false: case | caught: case | false: layer "
         "| caught: layer | slower board",
         [
-            *((normal, 0.02, launches, 38) for launches in (3, 5, 10)),
+            (normal, 0.02, 5, 38),
             (normal, 0.02, 10, 160),
             (normal, 0.05, 10, 38),
-            (skewed, 0.02, 5, 38),
-            (skewed, 0.1, 5, 38),
+            (skewed, 0.02, 10, 38),
             (two_humped, 0.02, 5, 38),
             (two_humped, 0.1, 3, 38),
-            (two_humped, 0.1, 10, 38),
         ],
     ),
     "history": (
@@ -235,9 +230,6 @@ TABLES = {
             (normal, 0.02, 0.0, 0.0, 5),
             (normal, 0.02, 0.1, 0.0, 5),
             (normal, 0.01, 0.0, 0.4, 5),
-            (normal, 0.02, 0.1, 0.4, 10),
-            (skewed, 0.1, 0.1, 0.0, 5),
-            (two_humped, 0.1, 0.1, 0.0, 3),
             (two_humped, 0.1, 0.1, 0.0, 5),
         ],
     ),
@@ -245,7 +237,7 @@ TABLES = {
         repeated_looks,
         "noise | spread | false | false, margin 0 | same, at the margin | false: layer | caught "
         "| rounds: identical | rounds: 10% slower",
-        [(noise, spread) for noise in NOISES for spread in (0.01, 0.05)],
+        [(normal, 0.01), (normal, 0.05), (skewed, 0.05), (two_humped, 0.01)],
     ),
 }
 

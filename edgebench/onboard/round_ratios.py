@@ -15,7 +15,7 @@ DEFAULT_MARGIN = 0.05
 # Launch times are not quite log-normal. This level still keeps false alarms under 5%.
 CASE_LEVEL = 0.04
 MEDIAN_SHARE = 0.25  # The medians get a second test, at this share of the level.
-BEST_OF = 5  # benchmarks/launch_summaries.py compares this choice with others.
+BEST_OF = 3  # benchmarks/launch_summaries.py compares this choice with others.
 TICK_MS = 1e-3  # The ratio of a layer that is faster than this is meaningless.
 TURNS, MEDIAN = "turns", "median"
 _PRIOR_WEIGHT = 0.1  # This makes the sequential interval narrowest at 5 to 20 rounds.

@@ -88,6 +88,8 @@ def gate_warning(comparison: Comparison) -> str | None:
             f" NEW takes up to {format_ratio(max(hidden))} as long, and only a possible offset "
             "between the runs keeps that from being a regression."
         )
+    if all(case.design.paired for case, _ in open_changes):
+        return f"{text} To decide it, sweep with more rounds, and with --interleave passes."
     if any(change.limited_by == "offset" for change in changes):
         return (
             f"{text} To decide it, {_ONE_RUN}, or give a larger --margin or the board's --offset."

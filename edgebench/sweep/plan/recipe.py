@@ -148,7 +148,7 @@ def resolve_request(
             "Leave out --interleave.",
         )
     interleave = request.interleave or (earlier.interleave if workload.takes_turns else "launches")
-    is_new_with_turns = interleave == "passes" and not like
+    is_new_with_turns = interleave == "passes" and not like and not request.until_decided
     launches = DEFAULT_LAUNCHES_WITH_TURNS if is_new_with_turns else earlier.launches
     named = [each.recipe for each in earlier_setups]
     nvidia_axes = nvidia.resolve(request, earlier, named, target, cache)
