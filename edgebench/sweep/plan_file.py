@@ -6,8 +6,6 @@ import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import reduce
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +79,7 @@ class _Plan:
     def options(self, table: Keys) -> Given:
         """Check the options of the top level or of one setup, and return them as typed."""
         given: Given = {}
-        for key, value in reduce(getitem, table, self._data).items():
+        for key, value in _value_at(self._data, table).items():
             if value is None or (not table and key in ("setup", "exclude")):
                 continue
             with self._at((*table, key)):
@@ -197,6 +195,12 @@ class _Plan:
             raise InputError(f"{self._name}{line}: {error.cause}", error.remedy) from None
 
 
+def _value_at(data: Any, keys: Keys) -> Any:
+    for key in keys:
+        data = data[key]
+    return data
+
+
 def _by_name(texts: tuple[str, ...]) -> dict[str, list[str]]:
     grouped: dict[str, list[str]] = {}
     for text in texts:
@@ -217,7 +221,7 @@ def _line_of(text: str, keys: Keys) -> int:
         with suppress(tomllib.TOMLDecodeError):
             document = tomllib.loads("\n".join(lines[:end]))
             with suppress(LookupError):
-                reduce(getitem, keys, document)
+                _value_at(document, keys)
                 break
             start = end
     # The value may be a list of several lines, in which each entry starts with a brace.

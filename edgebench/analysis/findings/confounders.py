@@ -176,11 +176,10 @@ def _settings(case: CaseComparison) -> Iterator[Finding]:
         if key not in reported_elsewhere
     ]
     if changes:
-        yield Finding(
-            "flags-differ",
-            f"The flags or settings differ: {', '.join(changes)}. "
-            "If you did not intend that, repeat BASE with `edgebench sweep --like`.",
-        )
+        message = f"The flags or settings differ: {', '.join(changes)}."
+        if not case.runs.is_one_run:
+            message += " If you did not intend that, repeat BASE with `edgebench sweep --like`."
+        yield Finding("flags-differ", message)
     same = pairing.same_network(case.base, case.new)
     if same is False:
         yield Finding("network-differs", "The networks differ, so their layers are not compared.")

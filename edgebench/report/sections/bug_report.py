@@ -63,8 +63,8 @@ def _facts(run: Run, cases: Sequence[Case]) -> dict[str, str]:
         launch.conditions.state for case in cases for launch in case.launches if launch.conditions
     ] or [environment]
     builds = [case.build for case in cases if case.build]
-    memory = environment.memory_mb and f"{environment.memory_mb:,} MB"
-    values = {
+    memory = f"{environment.memory_mb:,} MB" if environment.memory_mb else None
+    values: dict[str, Sequence[str | None]] = {
         "board": [environment.model or environment.cpu, environment.gpu, memory],
         "firmware": firmware(environment),
         "power mode": [state.power_mode for state in states],
@@ -99,7 +99,7 @@ def _darknet(run: Run, case: Case) -> str:
     """Name the fork, the commit and the patches. Say so if the commit is not known."""
     source = run.recipe.source_of(case) if run.recipe_if_swept else None
     if source is None:
-        version = case.imported and case.imported.banner.darknet_version
+        version = case.imported.banner.darknet_version if case.imported else None
         return " ".join(filter(None, [case.fork, version, f"(commit {_UNKNOWN})"]))
     if source.origin.kind in ("git", "distro"):
         commit = str(source.origin)
@@ -117,6 +117,8 @@ def _make_lines(side: str, cases: Sequence[Case], job: Job | None) -> Iterator[s
         if spec:
             line = shlex.join(["make", *(word for word in spec.make if "=" in word)])
             line += "" if spec.darknet else "  # edgebench passes these to CMake"
+            if others := [f"{kind} {version}" for kind, version in case.other_versions.items()]:
+                line += f"  # with the headers and libraries of {' and '.join(others)}"
         elif case.imported:
             flags = " ".join(f"{name}={value}" for name, value in case.flags.items())
             line = f"# The log has no make line. Its flags: {flags or _UNKNOWN}"

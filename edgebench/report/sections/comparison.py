@@ -53,7 +53,9 @@ def sections(
 def findings_section(findings: Sequence[Finding]) -> Section:
     notes = [
         Note(
-            f"{each.message} {each.gain.sentence}" if each.gain else each.message,
+            f"{each.message.removesuffix('.')}. {each.gain.sentence}"
+            if each.gain
+            else each.message,
             each.code,
             command=each.command or "",
         )

@@ -32,7 +32,9 @@ def build(name: str, comparison: Comparison, findings: Sequence[Finding]) -> Tab
     rows = {
         "cases": _cases(comparison),
         "layers": _layers(comparison),
-        "findings": ((f.code, f.message, f.command, f.gain and f.gain.ratio) for f in findings),
+        "findings": (
+            (f.code, f.message, f.command, f.gain.ratio if f.gain else None) for f in findings
+        ),
     }
     return Table(_COLUMNS[name], list(rows[name]))
 
