@@ -1,7 +1,6 @@
 """This module compares two runs that the user has named, and names them for publishing."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from edgebench import notation
@@ -9,13 +8,12 @@ from edgebench.analysis import comparison
 from edgebench.analysis.comparison import Comparison
 from edgebench.analysis.verdicts import DEFAULT_MARGIN
 from edgebench.errors import InputError
+from edgebench.report import earlier_runs
 from edgebench.report.sections.comparison import reasons as unpaired_reasons
 from edgebench.store import references, selection
 from edgebench.store.records.job import Job
 from edgebench.store.records.run import Run
 from edgebench.store.store import LATEST, Store
-
-_MAX_EARLIER_RUNS = 20
 
 
 def _fraction(option: str, percent: str | float | None) -> float | None:
@@ -41,7 +39,8 @@ def compare(
     if margin is None and is_one_run and runs[0].recipe_if_swept:
         margin = runs[0].recipe.margin  # --until-decided stopped by this margin.
     margin = DEFAULT_MARGIN if margin is None else margin
-    earlier = [] if is_one_run or offset is not None else list(_earlier_runs(store, runs))
+    entries = [] if is_one_run or offset is not None else store.scan()[0]
+    earlier = earlier_runs.load(earlier_runs.StoredRuns(entries).before(r.manifest for r in runs))
     result = comparison.compare(base_runs, new_runs, margin, free, (base, new), earlier, offset)
     a_case_broke = any(each.counterpart for each in result.lost)
     if not result.cases and not a_case_broke:
@@ -53,23 +52,6 @@ def jobs_of(store: Store, *names: str) -> dict[str, Job]:
     """Return the job of each swept run that has one of these names, by the run's id."""
     runs = [each for name in names for each in references.resolve(store, name)]
     return {run.manifest.id: folder.planned_job() for folder, run in runs if run.recipe_if_swept}
-
-
-def _earlier_runs(store: Store, sides: Sequence[Run]) -> Iterator[Run]:
-    """Yield the last sweeps before the later side, for each board that has two different runs."""
-    entries, _ = store.scan()
-    swept = {run.manifest.id: run.manifest for run in sides if run.manifest.kind == "sweep"}
-    for board in {manifest.board for manifest in swept.values()}:
-        starts = [each.started_at for each in swept.values() if each.board == board]
-        folders = [
-            folder
-            for folder, each in entries
-            if len(starts) > 1 and (each.board, each.kind) == (board, "sweep")
-            if each.started_at < max(starts) and each.id not in swept
-        ]
-        for folder in folders[:_MAX_EARLIER_RUNS]:
-            with suppress(InputError):  # The output says how many runs the estimate is from.
-                yield folder.run()
 
 
 def refuse_if_superseded(store: Store, new: str, result: Comparison) -> None:

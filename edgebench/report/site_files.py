@@ -6,6 +6,7 @@ from pathlib import Path
 from edgebench.dialog import Dialog
 from edgebench.errors import InputError
 from edgebench.report import privacy, resolve_comparison
+from edgebench.report.earlier_runs import StoredRuns
 from edgebench.report.site import build, summaries
 from edgebench.report.site.contents import SiteContents
 from edgebench.report.site.summaries import RunSource
@@ -59,7 +60,7 @@ def _read_contents(store: Store, names: Sequence[str], dialog: Dialog) -> SiteCo
             "Try: edgebench sweep --board local",
         )
     named = None if without_steps else resolve_comparison.compare_if_two(store, names, dialog.warn)
-    return SiteContents(runs, named, [*unreadable, *without_steps])
+    return SiteContents(runs, named, [*unreadable, *without_steps], StoredRuns(store.scan()[0]))
 
 
 def _sources(store: Store, names: Sequence[str]) -> tuple[list[RunSource], list[UnreadableRun]]:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from edgebench.analysis.best.recommendation import Recommendation
 from edgebench.analysis.comparison import Comparison
-from edgebench.report import privacy
+from edgebench.report import earlier_runs, privacy
 from edgebench.report.labels import network_name
 from edgebench.report.plots import (
     captions,
@@ -129,14 +129,20 @@ def of_history(runs: Iterable[Run], page: Page = _WIDE) -> Iterator[Plot]:
     histories = [
         (
             History([run.manifest for run in each], list(map(case_times.of_run, each))),
-            each.__getitem__,
+            partial(_runs_to_compare, each),
         )
         for each in by_board.values()
     ]
     return of_boards(histories, page)
 
 
-def of_boards(histories: Sequence[tuple[History, history.LoadRun]], page: Page) -> Iterator[Plot]:
+def _runs_to_compare(oldest_first: Sequence[Run], ends: tuple[int, int]) -> list[Run]:
+    sides, runs = [oldest_first[at] for at in ends], oldest_first[::-1]
+    earlier = earlier_runs.choose([run.manifest for run in runs], [run.manifest for run in sides])
+    return [*sides, *(runs[at] for at in earlier)]
+
+
+def of_boards(histories: Sequence[tuple[History, history.LoadRuns]], page: Page) -> Iterator[Plot]:
     """Yield the plots of `of_history` from redacted histories, without holding their runs."""
     names, draws = [], []
     for each, load in histories:

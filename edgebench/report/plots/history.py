@@ -20,10 +20,11 @@ from edgebench.store.records.run import UNNAMED_BOARD, Manifest, Run
 
 _MAX_MARKED = 60  # With more runs than this, only lone points have markers, and none has a bar.
 _STEP_KEY = Key("first run after a step", INK, "o", hollow=True)
-LoadRun = Callable[[int], Run]  # It returns the redacted run that has this index in the history.
+# It returns the two redacted runs with these indexes, then the runs that `earlier_runs` chooses.
+LoadRuns = Callable[[tuple[int, int]], Sequence[Run]]
 
 
-def draw(history: History, network: Network, load: LoadRun, page: Page) -> PlotLayout:
+def draw(history: History, network: Network, load: LoadRuns, page: Page) -> PlotLayout:
     all_series = history.networks[network]
     indexes = sorted({at for series in all_series for at in series.points})
     followed = [series for series in all_series if len(series.points) > 1]
@@ -73,7 +74,7 @@ def draw(history: History, network: Network, load: LoadRun, page: Page) -> PlotL
     return layout.finish(notes, _warning_lines(history, indexes, shown))
 
 
-def _title(history: History, followed: Sequence[CaseSeries], load: LoadRun) -> str:
+def _title(history: History, followed: Sequence[CaseSeries], load: LoadRuns) -> str:
     """Return the verdict across the last step or change of firmware, or else from first to last."""
     across = [history.runs_across(change, followed) for change in history.changes]
     starts = [change.at for change in history.changes]
@@ -89,11 +90,12 @@ def _title(history: History, followed: Sequence[CaseSeries], load: LoadRun) -> s
         cases = tuple(case for case in run.cases if case_series.network_key(case) == network)
         return run.model_copy(update={"cases": cases})
 
-    base, new = (of_the_network(load(at)) for at in ends)
+    base, new, *earlier = map(of_the_network, load(ends))
     names = history.names[ends[0]], history.names[ends[1]]
     for change in case_series.firmware_changes([base.manifest, new.manifest]):
         names = f"{names[0]} on {change.before[0]}", f"{names[1]} on {change.after[0]}"
-    return headline(comparison.compare([base], [new], DEFAULT_MARGIN, (), names)).removesuffix(".")
+    result = comparison.compare([base], [new], DEFAULT_MARGIN, (), names, earlier)
+    return headline(result).removesuffix(".")
 
 
 def _key(series: CaseSeries, colour: str, marker: str) -> Key:

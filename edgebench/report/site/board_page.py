@@ -15,7 +15,7 @@ from edgebench.store.records.run import UNNAMED_BOARD
 
 
 def files(board: SiteBoard) -> dict[str, bytes]:
-    histories = [(board.history, functools.lru_cache(2)(board.load))]
+    histories = [(board.history, functools.lru_cache(1)(board.load))]
     drawn = inline_svg.draw(functools.partial(plots.of_boards, histories))
     lead = f"Latest: {captions.board_line(board.entries[-1].manifest)}."
     if board.name == UNNAMED_BOARD:

@@ -15,7 +15,7 @@ from edgebench.report.render.html import as_html
 from edgebench.report.sections import comparison, comparison_json
 from edgebench.report.sections.headline import headline, name_sides
 from edgebench.report.sections.run_json import format_json
-from edgebench.report.site import inline_svg, summaries
+from edgebench.report.site import inline_svg
 from edgebench.report.site.contents import ROOT, SiteComparison
 
 _DATA_FILE = "comparison.json"
@@ -38,7 +38,7 @@ def standalone_page(stored: Comparison) -> bytes:
 
 def files(pair: SiteComparison) -> dict[str, bytes]:
     board_names = pair.sides[0].source.board_names
-    stored = pair.named or summaries.compare(pair.sides[0].source, pair.sides[1].source, pair.names)
+    stored = pair.load()
     redacted = privacy.public_comparison(stored, board_names)
     run_pages = [ROOT + entry.page for entry in pair.sides]
     page, other_files = _page(stored, redacted, board_names, run_pages)

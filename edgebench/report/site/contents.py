@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from edgebench.analysis.comparison import Comparison
-from edgebench.report import plots, privacy
+from edgebench.report import earlier_runs, plots, privacy
+from edgebench.report.earlier_runs import StoredRuns
 from edgebench.report.plots import fastest
 from edgebench.report.plots.case_series import FirmwareChange, History, HistoryStep
 from edgebench.report.render.document import Cell
 from edgebench.report.sections import comparison_json
 from edgebench.report.site import summaries
-from edgebench.report.site.summaries import PairSummary, RunSource, RunSummary
+from edgebench.report.site.summaries import PairSource, PairSummary, RunSource, RunSummary
 from edgebench.store.records.run import Manifest, Run
 from edgebench.store.unreadable import UnreadableRun
 
@@ -57,7 +58,10 @@ class SiteComparison:
     sides: tuple[SiteRun, ...]  # BASE and NEW of each board
     names: tuple[str, str]
     summary: PairSummary
-    named: Comparison | None = None  # Only the comparison that the user asked for is held whole.
+    source: PairSource | Comparison  # Only the comparison that the user asked for is held whole.
+
+    def load(self) -> Comparison:
+        return self.source.compare() if isinstance(self.source, PairSource) else self.source
 
     @property
     def page(self) -> str:
@@ -66,8 +70,10 @@ class SiteComparison:
 
     @property
     def inputs(self) -> Sequence[object]:
-        whole = self.named and comparison_json.as_json(self.named, [])
-        return self.names, [entry.inputs for entry in self.sides], whole
+        sides = [entry.inputs for entry in self.sides]
+        if isinstance(self.source, PairSource):
+            return self.names, sides, self.source.earlier
+        return self.names, sides, comparison_json.as_json(self.source, [])
 
 
 @dataclass(frozen=True)
@@ -81,8 +87,9 @@ class BoardChange:
 
 
 class SiteBoard:
-    def __init__(self, entries: Sequence[SiteRun]) -> None:
+    def __init__(self, entries: Sequence[SiteRun], stored: StoredRuns) -> None:
         self.entries = entries  # oldest first
+        self._stored = stored
         self.name, self.page = entries[0].manifest.board, entries[0].board_page
         self.history = History([e.manifest for e in entries], [e.summary.times for e in entries])
         self.fastest = list(fastest.of_history(self.history))
@@ -91,17 +98,25 @@ class SiteBoard:
         self.changes = sorted(self._changes(), key=lambda each: each.first.manifest.started_at)
         self.pairs = list(self._pairs.values())
 
-    def load(self, at: int) -> Run:
-        return self.entries[at].source.load().run
+    def load(self, ends: tuple[int, int]) -> list[Run]:
+        """Return the two runs with these indexes, then the earlier runs. All are redacted."""
+        source = self._pair_source(ends)
+        earlier = earlier_runs.load(source.earlier)
+        public = (privacy.public_run(run, source.base.board_names) for run in earlier)
+        return [source.base.load().run, source.new.load().run, *public]
+
+    def _pair_source(self, ends: tuple[int, int]) -> PairSource:
+        base, new = (self.entries[at].source for at in ends)
+        names = self.history.names[ends[0]], self.history.names[ends[1]]
+        earlier = self._stored.before([base.folder.manifest(), new.folder.manifest()])
+        return PairSource(base, new, names, earlier)
 
     def _compare(self, ends: tuple[int, int]) -> SiteComparison | None:
         base, new = (self.entries[at] for at in ends)
-        names = self.history.names[ends[0]], self.history.names[ends[1]]
-        summary = summaries.of_pair(
-            base.source, new.source, names, (names, base.inputs, new.inputs)
-        )
+        source = self._pair_source(ends)
+        summary = summaries.of_pair(source, (base.inputs, new.inputs))
         if summary.can_pair:
-            self._pairs[ends] = SiteComparison((base, new), names, summary)
+            self._pairs[ends] = SiteComparison((base, new), source.names, summary, source)
         return self._pairs.get(ends)
 
     def _compare_consecutive(self) -> None:
@@ -132,6 +147,7 @@ class SiteContents:
         runs: Sequence[tuple[RunSource, RunSummary]],
         named: Comparison | None,
         damaged: Sequence[UnreadableRun],
+        stored: StoredRuns,
     ) -> None:
         """`runs` must be oldest first. The site also shows the comparison `named`, if given."""
         manifests = [summary.manifest for _, summary in runs]
@@ -146,7 +162,7 @@ class SiteContents:
             )
         ]
         self.boards = [
-            SiteBoard([entry for entry in self.entries if entry.manifest.board == board])
+            SiteBoard([entry for entry in self.entries if entry.manifest.board == board], stored)
             for board in sorted(boards)
         ]
         board_names = runs[0][0].board_names

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -23,7 +23,8 @@ from edgebench.analysis.comparison import Comparison
 from edgebench.analysis.verdicts import DEFAULT_MARGIN
 from edgebench.errors import InputError
 from edgebench.onboard import disk
-from edgebench.report import privacy
+from edgebench.report import earlier_runs, privacy
+from edgebench.report.earlier_runs import EarlierRun
 from edgebench.report.labels import format_statuses, network_name
 from edgebench.report.plots import case_times
 from edgebench.report.plots.case_times import CaseTimes
@@ -152,15 +153,24 @@ def _summarize_run(loaded: LoadedRun) -> RunSummary:
     )
 
 
-def compare(base: RunSource, new: RunSource, names: tuple[str, str]) -> Comparison:
-    return comparison.compare([base.stored()], [new.stored()], DEFAULT_MARGIN, (), names)
+@dataclass(frozen=True)
+class PairSource:
+    base: RunSource
+    new: RunSource
+    names: tuple[str, str]
+    earlier: Sequence[EarlierRun]
+
+    def compare(self) -> Comparison:
+        base, new, earlier = self.base.stored(), self.new.stored(), earlier_runs.load(self.earlier)
+        return comparison.compare([base], [new], DEFAULT_MARGIN, (), self.names, earlier)
 
 
-def of_pair(base: RunSource, new: RunSource, names: tuple[str, str], inputs: object) -> PairSummary:
+def of_pair(source: PairSource, inputs: object) -> PairSummary:
     def make() -> PairSummary:
-        return of_comparison(compare(base, new, names), base.board_names)
+        return of_comparison(source.compare(), source.base.board_names)
 
-    return _cached(PairSummary, [base, new], inputs, make)
+    inputs = inputs, source.names, source.earlier
+    return _cached(PairSummary, [source.base, source.new], inputs, make)
 
 
 def of_comparison(stored: Comparison, board_names: Mapping[str, str]) -> PairSummary:

@@ -3,6 +3,7 @@
 import csv
 import html
 import io
+import json
 import re
 import shlex
 import shutil
@@ -11,7 +12,7 @@ import threading
 import pytest
 
 from edgebench.onboard import disk
-from edgebench.report import plots
+from edgebench.report import earlier_runs, plots
 from edgebench.report.site import build, summaries
 from edgebench.store.folder import RunFolder
 from tests.support import showcase, tools
@@ -126,6 +127,7 @@ def test_a_run_with_damaged_steps_is_left_out_and_named(lab):
 
 
 def test_only_the_runs_that_a_new_run_touches_are_read(lab, monkeypatch):
+    monkeypatch.setattr(earlier_runs, "MOST_RUNS", 1)
     monkeypatch.setattr(plots, "of_run", lambda *_: [])
     monkeypatch.setattr(plots, "of_comparison", lambda *_: [])
     for day in range(4):
@@ -136,6 +138,21 @@ def test_only_the_runs_that_a_new_run_touches_are_read(lab, monkeypatch):
     assert (report(lab)["drawn"], read) == (0, set())
     add(lab, "r4", day=4)
     assert (report(lab)["drawn"], read) == (3, {"r0", "r3", "r4"})  # The history's title needs r0.
+
+
+def test_the_site_estimates_the_offset_between_runs_as_compare_does(lab, monkeypatch):
+    monkeypatch.setattr(plots, "of_run", lambda *_: [])
+    monkeypatch.setattr(plots, "of_comparison", lambda *_: [])
+    for day, ms in enumerate([100, 100, 100, 100, 100, 108]):
+        store(lab.results, f"r{day}", [case(ms, noise=0.001, seed=day)], day=day)
+    report(lab)
+    wanted = lab.run("compare", "r4", "r5", "--json").json
+    assert (
+        wanted["summary"] != lab.run("compare", "r4", "r5", "--offset=2", "--json").json["summary"]
+    )
+    (data,) = lab.cwd.glob("site/compare/*0004--*/comparison.json")
+    assert json.loads(data.read_text())["cases"] == wanted["cases"]
+    assert wanted["summary"] in (lab.cwd / "site/index.html").read_text()
 
 
 def test_a_checkout_with_crlf_is_still_the_reports_own(lab):
