@@ -11,6 +11,7 @@ from edgebench.bisection.options import BisectRequest
 from edgebench.bisection.result import BisectStep, Role, short
 from edgebench.bisection.search import Verdict
 from edgebench.boards.link import Link
+from edgebench.darknet.git import FetchError
 from edgebench.darknet.git_history import Commit
 from edgebench.errors import BoardError, InputError, StoreError
 from edgebench.store.folder import RunFolder
@@ -51,14 +52,15 @@ class Stepper:
         step = BisectStep(role, commit, against, "skipped")
         try:
             code, base_code = self._code(commit.id), self._code(against)
-            known = self._judged if role == "search" else {}
-            if twin := (against, "good") if code == base_code else known.get(code):
+            known: dict[str, tuple[str, Verdict]] = self._judged if role == "search" else {}
+            known = known | {base_code: (against, "good")}
+            if twin := known.get(code):
                 reason = f"It has the same code as {short(twin[0])}."
                 return replace(step, verdict=twin[1], reason=reason)
             run = self._run(step, margin)
         except InputError as error:
             # The same options have worked for the ends, so a later error is due to the commit.
-            if role == "ends" or isinstance(error, StoreError):
+            if role == "ends" or isinstance(error, StoreError | FetchError):
                 raise
             return replace(step, reason=error.cause)
         step = self._judge(replace(step, run=run.manifest.id), run, margin)
@@ -115,11 +117,9 @@ class Stepper:
         return self._task.sweep_on(self._link, short_run)
 
     def _judge(self, step: BisectStep, run: Run, margin: float) -> BisectStep:
-        if len(run.cases) != 2:
-            return replace(step, verdict="good", reason="The two commits give the same source.")
         base, new = run.cases
         if new.status != "ok":
-            return replace(step, reason=new.error and new.error.cause)
+            return replace(step, reason=new.error.cause if new.error else None)
         if base.status != "ok":
             cause = base.error.cause if base.error else ""
             return replace(step, reason=f"{short(step.against)} did not run beside it. {cause}")

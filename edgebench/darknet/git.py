@@ -22,6 +22,10 @@ _URL = re.compile(
 )
 
 
+class FetchError(InputError):
+    """A remote repository cannot be reached. That says nothing about the commit."""
+
+
 @dataclass(frozen=True)
 class Remote:
     url: str
@@ -79,7 +83,7 @@ def fetch(remote: Remote, may_prompt: bool) -> tuple[str, Tree]:
             if git.run("fetch", "--quiet", "--tags", "--", url, branches) is None:
                 reason = git.error.replace(remote.url, remote.public_url)
                 cause = f"git cannot fetch {remote.public_url}: {reason}"
-                raise InputError(cause, "Check the address and the network.")
+                raise FetchError(cause, "Check the address and the network.")
         commit = git.run("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
         if commit is None:
             raise InputError(f"{remote.public_url} has no revision {revision!r}.", _NAME_A_REVISION)

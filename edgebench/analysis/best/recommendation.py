@@ -62,7 +62,7 @@ def recommend(
     if not recommended:
         nearest = min(fastest_first, key=lambda choice: _distance(choice, limits), default=None)
     unbeaten: list[Choice] = []
-    beaten = []
+    beaten: list[Choice] = []
     for choice in fastest_first:
         is_beaten = any(_is_as_good(faster, choice, limits) for faster in unbeaten)
         (beaten if is_beaten and choice not in (recommended, nearest) else unbeaten).append(choice)

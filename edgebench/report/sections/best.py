@@ -131,7 +131,7 @@ def _miss_text(miss: Miss) -> str:
 
 def as_json(result: Recommendation) -> Json:
     def of_choice(choice: Choice | None) -> Json | None:
-        return choice and _choice_json(choice, result.limits)
+        return _choice_json(choice, result.limits) if choice else None
 
     return {
         "choices": list(map(of_choice, result.choices)),

@@ -68,8 +68,9 @@ class SoakAnalysis(WorkloadAnalysis):
             return None
         rates = sorted(1000 / case.trace.mean_ms[n] for n in sustained_windows(case.trace))
         fps, tail = soak.sustained_fps, len(rates) // 20
-        ends = (min(rates[tail], fps), max(rates[-1 - tail], fps)) if rates[1:] else (None, None)
-        return Rate(fps, *ends, soak.starting_fps, soak.duration_s)
+        low = min(rates[tail], fps) if rates[1:] else None
+        high = max(rates[-1 - tail], fps) if rates[1:] else None
+        return Rate(fps, low, high, soak.starting_fps, soak.duration_s)
 
     def began_to_drift(self, base: Case, new: Case) -> bool:
         before, after = summarize(base), summarize(new)
