@@ -70,6 +70,7 @@ def differences(a: Case, b: Case) -> dict[str, tuple[str, str]]:
         key: (old.get(key, "unset"), new.get(key, "unset"))
         for key in sorted(keys)
         if old.get(key, _DEFAULTS.get(key, "0")) != new.get(key, _DEFAULTS.get(key, "0"))
+        and not (key in KINDS and {old.get(key), new.get(key)} == {SYSTEM, "none"})
     }
 
 

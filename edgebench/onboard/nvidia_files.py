@@ -22,7 +22,7 @@ _VERSIONED = r"\.so(?:\.\d+)+"
 _CUDA_LIBRARY = "cudart|cublas|cublasLt|curand|nvrtc|nvrtc-builtins|nvJitLink|nvvm"
 _CUDA_PROGRAM = r"nvcc|nvcc\.profile|ptxas|nvlink|fatbinary|cudafe\+\+|bin2c|__nvcc_\w+|crt/[^/]+"
 # The first pattern that matches the end of a path gives the new name. None leaves the file out.
-_LAYOUTS = {
+_LAYOUTS: Dict[str, List[Tuple[str, Optional[str]]]] = {
     "cudnn": [
         (r"(cudnn\w*?)(?:_v\d+)?\.h", r"include/\1.h"),  # a deb has only cudnn_v8.h
         (r"(libcudnn\w*" + _VERSIONED + ")", r"lib64/\1"),

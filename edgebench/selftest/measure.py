@@ -199,7 +199,7 @@ class _BoardTest:
                 specs[kind] = (spec,)
             except InputError as error:
                 untested[kind] = error.cause
-        cases = {}
+        cases: dict[Role, Case] = {}
         if specs:
             self._link.dialog.note(f"cuda: building again, to check --{' and --'.join(specs)}")
             roles: list[Role] = ["plain", "darknet"] if darknet.fork.prints_times else ["plain"]

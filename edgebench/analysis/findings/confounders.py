@@ -86,7 +86,10 @@ _CONFOUNDERS: dict[str, tuple[str, Reader]] = {
         "The loaded cuDNN",
         lambda _, c: c.build.cudnn_loaded if c.build else None,
     ),
-    "cuda-loaded-differs": ("The loaded CUDA", lambda _, c: c.build and c.build.cuda_loaded),
+    "cuda-loaded-differs": (
+        "The loaded CUDA",
+        lambda _, c: c.build.cuda_loaded if c.build else None,
+    ),
     "back-end-differs": ("The back end", lambda _, c: c.build.back_end if c.build else None),
     "secret-env-differs": ("The choice of secret variables", _secret_names),
     "size-differs": ("The input size", lambda _, case: case.size),

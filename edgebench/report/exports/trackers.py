@@ -136,7 +136,7 @@ def _describe(run: Run, case: Case) -> Iterator[str]:
     if case.launches:
         timer = "the probe" if case.latency_source == "probe" else "darknet"
         yield f"{format_count(len(case.launches), 'launch')}, timed by {timer}"
-    if versions := firmware(run.manifest.environment):
+    if versions := firmware(run.manifest.environment.model_copy(update=case.other_versions)):
         yield ", ".join(versions)
     if case.warnings:
         yield f"warnings: {', '.join(each.code for each in case.warnings)}"

@@ -7,7 +7,7 @@ from dataclasses import replace
 from edgebench.analysis.conditions import telemetry_cost
 from edgebench.analysis.summary import ranked
 from edgebench.report import plan_text, repeat_command
-from edgebench.report.labels import firmware, format_statuses
+from edgebench.report.labels import firmware, format_statuses, other_versions_note
 from edgebench.report.render.document import Section
 from edgebench.report.render.terminal import as_text
 from edgebench.report.render.text import BLANK, format_count, format_list, table
@@ -118,7 +118,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
     compilers = {case.build.compiler for case in run.cases if case.build and case.build.compiler}
     rows = [
         ("board", f"{manifest.board}: {hardware}" if hardware else manifest.board),
-        ("firmware", ", ".join(firmware(environment))),
+        ("firmware", ", ".join(firmware(environment)) + other_versions_note(manifest)),
         ("clocks", ", ".join(filter(None, clocks))),
         ("telemetry", _telemetry(run)),
         ("compiler", "; ".join(sorted(compilers))),

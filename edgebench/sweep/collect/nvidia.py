@@ -39,8 +39,8 @@ def warnings(case: Case) -> Iterator[RunWarning]:
     # The header decides which of darknet's code is compiled.
     if build.allows_workspace is False and int((build.cudnn_header or "0").split(".")[0]) >= 8:
         yield WarningCode.CUDNN_NO_WORKSPACE.warning(
-            "This darknet has a bug: it allows cuDNN 8 and later no workspace, so only the "
-            "slowest algorithms can run. A newer cuDNN does not help. Update the tree to "
+            "This darknet has a bug: it allows cuDNN 8 and later no workspace, which rules "
+            "out the fast algorithms. A newer cuDNN does not help. Update the tree to "
             "AlexeyAB's commit eb0272f2 (2020-09-06) or later, or give that commit as a --patch."
         )
     if build.cuda_graph:
