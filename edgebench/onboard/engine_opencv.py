@@ -65,7 +65,12 @@ class OpenCvNetwork(Network):
         if self.target != "opencl":
             if not hasattr(cv2.dnn, "DNN_BACKEND_CUDA"):
                 raise wrong_target(self.engine, "OpenCV has a CUDA back end only from 4.2")
-            return cuda_device(self.engine)
+            gpu = cuda_device(self.engine)
+            list_targets = getattr(cv2.dnn, "getAvailableTargets", None)  # an old one lacks this
+            if list_targets and not len(list_targets(cv2.dnn.DNN_BACKEND_CUDA)):
+                reason = "OpenCV was built without OPENCV_DNN_CUDA, or not for this GPU"
+                raise wrong_target(self.engine, reason)
+            return gpu
         if not cv2.ocl.haveOpenCL():
             raise wrong_target(self.engine, "OpenCV finds no OpenCL driver")
         device = cv2.ocl.Device_getDefault()

@@ -95,7 +95,7 @@ def launch(
             try:
                 if kind == "launch" and case["frames"]:
                     stages = engine_launch.frame_stages(workspace, case, env)
-                    files = [paths, out, err]
+                    files: List[IO[bytes]] = [paths, out, err]
                     command = [*stages.argv, _FRAMES_SPEC]
                     _note_opencv(supervisor.run(command, cwd, stages.env, files, limits), out)
                 outcome = run(argv)

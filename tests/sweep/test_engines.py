@@ -11,8 +11,10 @@ import onnxruntime
 import pytest
 from PIL import Image
 
+from edgebench.analysis.output_check import distance
 from edgebench.darknet import cfg
 from edgebench.darknet.cache import Cache
+from edgebench.store.folder import RunFolder
 from tests.support.lab import QUICK, STANDIN, codes
 from tests.support.networks import cfg_text, conv, trained_weights
 from tests.support.real import on_real_darknet
@@ -153,9 +155,11 @@ def test_opencv_s_own_fall_back_to_the_cpu_fails_the_case(lab, gpu_python):
 
 @pytest.mark.slow
 def test_opencv_on_a_gpu_has_a_latency_and_says_why_it_has_no_layer_times(lab, gpu_python):
-    options = "--engine", "opencv:cuda,opencv:cuda-fp16", "--env", "STANDIN_GPU=1", *gpu_python
-    cuda, half = lab.sweep(*options, *model(lab), *QUICK, code=3)["cases"]
+    options = "--engine", "opencv:cuda,opencv:cuda-fp16", "--env", "STANDIN_GPU=used,absent"
+    options += gpu_python
+    cuda, absent, half, _ = lab.sweep(*options, *model(lab), *QUICK, code=3)["cases"]
     assert (cuda["status"], cuda["device"], codes(cuda)) == ("ok", "Tegra X1", ["no-layer-times"])
+    assert "built without OPENCV_DNN_CUDA" in absent["error"]["cause"]
     assert "on CUDA/CUDA, not on CUDA/CUDA_FP16" in half["error"]["cause"]
 
 
@@ -189,6 +193,26 @@ def test_tensorrt_builds_its_engine_once_and_outside_the_passes(lab, gpu_python)
     assert engine.read_text() == "True"
     engine.write_text("")  # as after a power cut
     assert (facts()[1], engine.read_text()) == (False, "True")
+
+
+@pytest.mark.slow
+def test_the_two_libraries_decode_yolov4_s_heads_alike(lab):
+    text = cfg_text(
+        16,
+        12,
+        conv(16, "mish", more="stride=2"),
+        "route layers=-1 groups=2 group_id=1",
+        conv(14, "linear", 1, ""),
+        f"yolo mask=1,2 {ANCHORS} scale_x_y=1.2",
+        "route layers=0",
+        conv(14, "logistic", 1, "stride=2"),
+        f"yolo mask=0,1 {ANCHORS} scale_x_y=2 new_coords=1",
+    )
+    run = lab.sweep("--engine", "onnxruntime,opencv", *OWN_PYTHON, *trained(lab, text), *QUICK)
+    reference, case = RunFolder(lab.results / run["id"]).run().cases
+    assert case.agreement.detections.matched == len(reference.answer.detections) > 10
+    for index in (3, 6):
+        assert distance(reference.answer.layers[index], case.answer.layers[index]) < 1e-4
 
 
 @pytest.mark.slow

@@ -155,8 +155,7 @@ def index_panel(
 def mark_fused(axes: Axes, indexes: Sequence[int]) -> None:
     """Mark the layers that have no bar of their own, so that they do not look free."""
     if indexes:
-        style = FUSED.style | {"markersize": 4, "markeredgewidth": 1, "markeredgecolor": INK}
-        axes.plot(indexes, [0.02 * axes.get_ylim()[1]] * len(indexes), **style)
+        axes.plot(indexes, [0.02 * axes.get_ylim()[1]] * len(indexes), markersize=4, **FUSED.style)
 
 
 def label_peaks(layout: PlotLayout, axes: Axes, peaks: Sequence[tuple[int, float]]) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from typing import Any
 
 from edgebench.analysis.algorithms import runs_fastest
 from edgebench.darknet.cache import Cache
@@ -38,12 +39,13 @@ class CheckInputs:
         assert case.weights
         identity = (case.model_id, case.size, case.weights.sha256, self.input_blob(network.input))
         trained = not case.weights.generated
+        fields: dict[str, Any] = {"fork": case.fork, **part.check_fields}
         return CheckSpec(
             question=hashlib.sha256(repr(identity).encode()).hexdigest(),
             plainness=self._ranks[case.id],
             trained=trained,
             detects=trained and self._is_users_image and network.is_detector,
-            **({"fork": case.fork} | part.check_fields),
+            **fields,
         )
 
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 from edgebench import paths
 from edgebench.darknet import flags, network
 from edgebench.darknet.cache import Cache
-from edgebench.darknet.forks import ALEXEYAB, Darknet
+from edgebench.darknet.forks import Darknet
+from edgebench.darknet.forks.alexeyab import ALEXEYAB
 from edgebench.darknet.tree import Tree
 from edgebench.errors import InputError
 from edgebench.onboard.toolchain import HOME
