@@ -159,6 +159,15 @@ def test_the_lower_of_a_pipelines_and_a_soaks_rate_counts(lab, store, best, day)
     assert "expect about 7.6 FPS, which misses the target" in message
 
 
+def test_a_pipeline_that_failed_does_not_hide_the_sweep(lab, store, best, day):
+    footage = showcase.pipeline(lab.results, None, day=day()).run().recipe.footage
+    store(case(50))
+    store(case(1, status="failed"), recipe={"footage": footage})
+    result = best()
+    assert result["recommended"]["rates"].keys() == {"inference", "frame"}
+    assert result["left_out"][0]["reason"] == "The pipeline could not time it."
+
+
 def test_only_the_warm_passes_of_a_log_count(lab, best):
     demo = [*samples.table(), *["FPS:90.0 \t AVG_FPS:90.0"] * 5]
     logs = {"cold": samples.alexeyab(5), "demo": demo, "warm": samples.alexeyab(900, 50, 50, 50)}

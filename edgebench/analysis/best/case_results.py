@@ -67,8 +67,11 @@ def _of_case(run: Run, case: Case) -> CaseResult:
     inference = Rate.of_times(stats.geometric_mean(samples, case.confidence)) if samples else None
     rate = workload.rate(run, case, inference) if case.status == "ok" else None
     codes = tuple(dict.fromkeys(warning.code for warning in case.warnings))
+    # A feed or the probe can fail although the case works, so that must not hide its other runs.
+    lacks_means = workload.rate_basis == "frame" or (case.error and case.error.code == "no-timer")
     reasons = {
         WRONG: is_wrong(case),
+        f"The {run.manifest.workload} could not time it.": case.status == "failed" and lacks_means,
         FAILED: case.status == "failed",
         "Only a cold pass was timed.": not rate and summary.cold_ms,
         "The log has only a program's own FPS, and no time of a pass.": not rate
