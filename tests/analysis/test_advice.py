@@ -98,6 +98,8 @@ def test_a_bug_report_says_what_it_ran_on_and_hides_the_address(lab):
     ):
         assert words in report
     assert "10.0.0.7" not in report
+    store(lab, "even", cudnn(1, 3), **facts)
+    assert "| 8x8x4 | 8x8x4 |" in lab.run("compare", "a", "even", "--markdown").out
     lab.run("compare", "a", "b", "--html", "page.html")
     page = (lab.cwd / "page.html").read_text()
     assert f"<pre>edgebench sweep --like {public_id} --flag" in page

@@ -147,6 +147,8 @@ def changed_layers(comparison: Comparison, with_shapes: bool = False) -> list[Se
     tables = []
     for case in sorted(comparison.cases, key=lambda each: -abs(math.log(each.change.ratio))):
         changed = [layer for layer in case.layers if layer.verdict in ("slower", "faster")]
+        if with_shapes and case.changed and not changed:  # They may all have moved with the pass.
+            changed = [layer for layer in case.layers if layer.follows_pass]
         shown = sorted(changed, key=lambda layer: -abs(layer.tested_delta_ms))[:_MAX_LAYERS]
         count = f"{len(shown)} of {len(changed)}" if len(changed) > len(shown) else len(shown)
         if shown:
