@@ -8,6 +8,7 @@ from edgebench.boards.agent_bundle import probe_files
 from edgebench.darknet import forks, patches
 from edgebench.darknet.flags import Configuration
 from edgebench.darknet.forks import Darknet
+from edgebench.errors import InputError
 from edgebench.onboard.commands import CFG, WEIGHTS
 from edgebench.ship.inputs import MeasuredCase
 from edgebench.ship.program import Files, Program, packaged_file
@@ -16,7 +17,10 @@ from edgebench.sweep import algorithm_patch
 from edgebench.sweep.plan.engines.darknet_build import makefile_lines
 
 _TARGET = "edgebench-run_image"
-_FORK_HEADERS = ("fork.h", "images.h", "classic.h", "hank_ai.h")
+_NO_IMAGE_ROUTINES = (
+    "This darknet's image routines did not compile with the probe. So the program reads only a PPM "
+    "file of the network's size, and prints no objects."
+)
 
 
 def make(measured: MeasuredCase) -> Program:
@@ -26,7 +30,11 @@ def make(measured: MeasuredCase) -> Program:
     command = measured.folder.planned_job().builds[measured.spec.build or ""].make
     variables = dict(word.split("=", 1) for word in command if "=" in word)
     configuration = Configuration(case.flags, variables, case.uses("cuda"))
-    tree = {**darknet.tree.code.files, **_build_files(measured, darknet, configuration)}
+    reads_images = _reads_images(measured)
+    tree = {
+        **darknet.tree.code.files,
+        **_build_files(measured, darknet, configuration, reads_images),
+    }
     files: Files = {f"darknet/{path}": data for path, data in tree.items()}
     files |= {f"patches/{name}": diff for name, diff in diffs.items()}
     files |= measured.data_files
@@ -50,7 +58,20 @@ def make(measured: MeasuredCase) -> Program:
         setup = environment = [". ./paths.sh"]
     # make itself expands $(HOME).
     line = shlex.join(["make", "-C", "darknet", *command[1:], _TARGET])
-    return Program(files, contents, needs, [*setup, line], f"darknet/{_TARGET}", environment)
+    start, warnings = f"darknet/{_TARGET}", [] if reads_images else [_NO_IMAGE_ROUTINES]
+    return Program(files, contents, needs, [*setup, line], start, environment, warnings)
+
+
+def _reads_images(measured: MeasuredCase) -> bool:
+    """Return whether the measured build could compile calls to darknet's image routines."""
+    if measured.case.latency_source == "darknet":
+        raise InputError(
+            "The probe did not compile with this darknet, so a bundle's program would not either.",
+            f"Build it by hand, with the make line in: edgebench logs {measured.run.manifest.id}",
+        )
+    steps = measured.folder.finished_steps()
+    builds = [result.outcome for step, result in steps if step.target == measured.spec.build]
+    return any(each.facts and each.facts.frames for each in builds)
 
 
 def _with_patches(measured: MeasuredCase) -> tuple[Darknet, dict[str, bytes]]:
@@ -69,7 +90,7 @@ def _with_patches(measured: MeasuredCase) -> tuple[Darknet, dict[str, bytes]]:
 
 
 def _build_files(
-    measured: MeasuredCase, darknet: Darknet, configuration: Configuration
+    measured: MeasuredCase, darknet: Darknet, configuration: Configuration, reads_images: bool
 ) -> dict[str, bytes]:
     """Return the probe's build files, changed to build run_image.c and to record nothing."""
     settings = {
@@ -77,7 +98,12 @@ def _build_files(
         "IS_DETECTOR": int(measured.network.is_detector),
         "CHECKED_LAYERS": ", ".join(map(str, measured.checked_layers)),
     }
-    files = _with_includes(_FORK_HEADERS)
+    files = _with_includes(("fork.h", "hank_ai.h" if darknet.fork.build_files else "classic.h"))
+    if reads_images:
+        settings["EB_FRAMES"] = 1
+        files |= _with_includes(("images.h",))
+    else:
+        files["ppm.h"] = packaged_file("ppm.h")
     files["run_image.c"] = packaged_file("run_image.c")
     files["bundle.h"] = "".join(f"#define {k} {v}\n" for k, v in settings.items()).encode()
     kinds = [kind for kind in KINDS if kind in measured.case.other_versions]
@@ -85,8 +111,8 @@ def _build_files(
     files |= darknet.fork.build_files
     if darknet.fork.build_files:
         files["launcher.sh"] = b'exec "$@"\n'
-        cmake = files["hank_ai.cmake"].replace(b"probe frames", b"frames")
-        files["hank_ai.cmake"] = cmake.replace(b"frames", b"run_image")
+        cmake = files["hank_ai.cmake"].replace(b"name probe frames", b"name run_image")
+        files["hank_ai.cmake"] = re.sub(rb".*edgebench-frames.*\n", b"", cmake)
         makefile = makefile.replace("edgebench-probe edgebench-frames", _TARGET)
     else:
         makefile += f"\nLINKER = $({darknet.makefile.linker})\n"

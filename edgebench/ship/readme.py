@@ -44,7 +44,7 @@ def write(
         "## Files",
         "\n".join(f"- `{name}`: {prose(text)}" for name, text in contents.items()),
         "## What was measured",
-        "\n".join(markdown.as_markdown(list(_measurements(measured)))),
+        *("\n".join(markdown.as_markdown([each])) for each in _measurements(measured)),
     ]
     return ("\n\n".join(blocks) + "\n").encode()
 
@@ -78,7 +78,7 @@ def _expected_output(measured: MeasuredCase) -> Iterator[str]:
     )
 
 
-def _measurements(measured: MeasuredCase) -> Iterator[Section]:
+def _measurements(measured: MeasuredCase) -> list[Section]:
     public = privacy.public_run(measured.run)
     (case,), manifest = public.cases, public.manifest
     summary, state = summarize(case), shell.board_state(measured)
@@ -95,13 +95,13 @@ def _measurements(measured: MeasuredCase) -> Iterator[Section]:
     facts += [("the first pass", f"{format_number(summary.cold_ms)} ms")]
     if summary.peak_memory_mb:
         facts.append(("peak memory", f"{format_number(summary.peak_memory_mb)} MB"))
-    yield Section("Speed", facts=facts, sections=run.workload_sections(public))
+    speed = Section("Speed", facts=facts, sections=run.workload_sections(public))
 
     # The run's own state is empty where its cases differ, so this case's takes its place.
     environment = manifest.environment.model_copy(update=state.model_dump())
     manifest = manifest.model_copy(update={"environment": environment})
     facts = run.facts(public.model_copy(update={"manifest": manifest}))
-    facts = [(name, text) for name, text in facts if name not in ("source", "cfg")]
-    facts += case.variables.items()
+    facts = [(name, text) for name, text in facts if name not in ("source", "cfg", "base flags")]
+    facts.append(("case variables", " ".join(f"{k}={v}" for k, v in case.variables.items())))
     parts = [conditions.section([case]), builds.section([case]), warnings.section(public)]
-    yield Section("Conditions", facts=facts, sections=parts)
+    return [speed, Section("Conditions", facts=facts, sections=parts)]

@@ -3,14 +3,18 @@
  * fork.h loads the network as this fork's `detector test` does. OUTPUT gets the values of the last
  * layers, as 32-bit floats.
  */
-#include "fork.h"
-#include "images.h"
 #include "bundle.h"
+#include "fork.h"
 
 #include <unistd.h>
 
 #define PASSES 5
 
+#ifndef EB_FRAMES
+#include "ppm.h"
+static void print_boxes(ProbeImage image) {}
+#else
+#include "images.h"
 static void print_boxes(ProbeImage image)
 {
     static ProbeBox boxes[MAX_BOXES];
@@ -21,6 +25,7 @@ static void print_boxes(ProbeImage image)
                boxes[i].score, boxes[i].x * image.w, boxes[i].y * image.h, boxes[i].w * image.w,
                boxes[i].h * image.h);
 }
+#endif
 
 static void print_class(int layer)
 {

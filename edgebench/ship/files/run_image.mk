@@ -5,7 +5,7 @@ edgebench-run_image: edgebench/run_image.o $(DARKNET_OBJECTS)
 	$(LINKER) $(COMMON) $(CFLAGS) $^ -o $@ $(LDFLAGS) $(EDGEBENCH_WRAPS)
 
 edgebench/run_image.o: edgebench/run_image.c
-	$(CC) $(COMMON) $(CFLAGS) -Isrc $(EDGEBENCH_DEFINES) -DEB_FRAMES -c $< -o $@
+	$(CC) $(COMMON) $(CFLAGS) -Isrc $(EDGEBENCH_DEFINES) -c $< -o $@
 
 edgebench-darknet: $(or $(EXEC),darknet)
 	cp $< $@
