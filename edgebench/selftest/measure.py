@@ -48,6 +48,7 @@ _LAUNCHES, _LAUNCH_MS = 5, 200
 _WRONG_VALUE = 100
 _IDLE_MS, _LOAD_MS = 4000, 6000
 _LOG_CHARACTERS = 4000
+_LINKED = {"cuda": "cudart", "cudnn": "cudnn"}
 
 
 @dataclass(frozen=True)
@@ -188,10 +189,11 @@ class _BoardTest:
     ) -> BackEndEvidence:
         """Choose the system's cuDNN and CUDA by their paths, so that no download is needed."""
         paths, plain = self._link.agent.system_nvidia(), evidence.output_cases["plain"]
+        link_options = ((plain.build and plain.build.options) or {}).get("link", "")
         specs, untested = {}, {}
         for kind in KINDS:
-            if not (paths[kind] and plain.uses(kind)):
-                untested[kind] = f"The build has no {TITLES[kind]}, or its files were not found."
+            if not (paths[kind] and _LINKED[kind] in link_options):
+                untested[kind] = f"The build links no {TITLES[kind]}, or it was not found."
                 continue
             spec = ON_BOARD + "+".join(paths[kind])
             try:
