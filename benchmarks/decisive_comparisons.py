@@ -100,7 +100,7 @@ class Sweeps:
         ]
 
     def drawn_verdicts(self, rounds, factor):
-        """Judge rounds drawn from the identical pairs, with one side's times multiplied."""
+        """Yield verdicts on rounds drawn from the identical pairs, with one side's times scaled."""
         pool = [
             (base, scaled(new, factor))
             for run in self.runs
@@ -108,7 +108,7 @@ class Sweeps:
             for both in zip(run.cases[a].launches, run.cases[b].launches, strict=True)
             for base, new in itertools.permutations(both)
         ]
-        draw, verdicts, case = random.Random(0), Counter(), self.runs[0].cases[0]
+        draw, case = random.Random(0), self.runs[0].cases[0]
         for _ in range(DRAWS):
             sides = zip(*draw.choices(pool, k=rounds), strict=True)
             base, new = (case.model_copy(update={"launches": side}) for side in sides)
@@ -116,14 +116,15 @@ class Sweeps:
                 change = unpaired.judge(base.launch_medians_ms, new.launch_medians_ms)
             else:
                 change = ratios.judge([(base, new)], Design("paired"), DEFAULT_MARGIN, CASE_LEVEL)
-            verdicts[change.verdict] += 1
-        return verdicts
+            yield change.verdict
 
     def rounds_to_find(self):
         """Return the fewest drawn rounds that find the slow-down 95% of the time, or None."""
-        enough = 0.95 * DRAWS
-        finds = (n for n in DRAWN_ROUNDS if self.drawn_verdicts(n, SLOWDOWN)["slower"] >= enough)
-        return next(finds, None)
+        for rounds in DRAWN_ROUNDS:
+            misses = (each for each in self.drawn_verdicts(rounds, SLOWDOWN) if each != "slower")
+            if next(itertools.islice(misses, DRAWS // 20, None), None) is None:
+                return rounds
+        return None
 
 
 def part(run, index, rounds=slice(None)):
@@ -188,7 +189,7 @@ def drawn(methods):
     default_s, needed_s = baseline.rounds * baseline.round_s, {}
     for name, sweeps in methods.items():
         rounds = max(2, int(default_s / sweeps.round_s + 1e-9))
-        identical, planted = (sweeps.drawn_verdicts(rounds, factor) for factor in (1, SLOWDOWN))
+        identical, planted = (Counter(sweeps.drawn_verdicts(rounds, by)) for by in (1, SLOWDOWN))
         needed = sweeps.rounds_to_find()
         needed_s[name] = needed and needed * sweeps.round_s
         cost = f"{needed} rounds, {needed_s[name]:.0f} s" if needed else "over 500 rounds"
@@ -234,7 +235,7 @@ def report(folder):
         print_table("Measured, in one run:", list(within_runs(methods)))
         print_table(
             "Estimated from rounds drawn at random from the identical pairs, in no more board time "
-            "than a default sweep. The slow-down is a factor on the times:",
+            "than a default sweep. The slow-down is a factor on the times. Few runs make this rough:",
             list(drawn(methods)),
         )
         print_table(

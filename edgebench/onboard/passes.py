@@ -8,8 +8,7 @@ _WARMUP_MS = 500
 # With turns, a launch spends less on passes back to back, to leave time for the turns.
 _TIMED_MS_BEFORE_TURNS = 500
 _WARMUP_MS_BEFORE_TURNS = 200
-_LAYER_PASSES_BEFORE_TURNS = 2
-_TURNS_MS = 1400  # six such rounds take about as long as five rounds of whole launches
+_TURNS_MS = 1400  # with short passes, six such rounds take as long as five of whole launches
 _MOST_TURNS = 200
 
 
@@ -31,15 +30,15 @@ def fit_before_turns(pass_ms: float, warmup: Optional[int] = None) -> Dict[str, 
     pass_ms, usual = max(pass_ms, 1e-3), fit(pass_ms, warmup)
     if warmup is None:
         warmup = min(usual["warmup"], math.ceil(_WARMUP_MS_BEFORE_TURNS / pass_ms))
-    passes = min(usual["passes"], max(3, math.ceil(_TIMED_MS_BEFORE_TURNS / pass_ms)))
-    layer_passes = min(usual["layer_passes"], _LAYER_PASSES_BEFORE_TURNS)
+    passes = min(usual["passes"], max(2, math.ceil(_TIMED_MS_BEFORE_TURNS / pass_ms)))
+    layer_passes = min(usual["layer_passes"], 2 if pass_ms < 100 else 1)
     return {"warmup": warmup, "passes": passes, "layer_passes": layer_passes}
 
 
 def turns(passes_ms: Sequence[float]) -> int:
     """Return how many turns each case of a round takes, given one pass time for each."""
     mean_ms = sum(passes_ms) / len(passes_ms)
-    return max(6 if mean_ms < _TIMED_MS else 2, min(_MOST_TURNS, round(_TURNS_MS / mean_ms)))
+    return max(4 if mean_ms < _TIMED_MS else 2, min(_MOST_TURNS, round(_TURNS_MS / mean_ms)))
 
 
 def counts(passes: int, warmup: int) -> Dict[str, int]:
