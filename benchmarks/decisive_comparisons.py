@@ -235,7 +235,7 @@ def report(folder):
         print_table("Measured, in one run:", list(within_runs(methods)))
         print_table(
             "Estimated from rounds drawn at random from the identical pairs, in no more board time "
-            "than a default sweep. The slow-down is a factor on the times. Few runs make this rough:",
+            "than a default sweep. The slow-down is a factor on the times. It needs many runs:",
             list(drawn(methods)),
         )
         print_table(
