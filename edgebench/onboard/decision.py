@@ -1,6 +1,6 @@
 """Chooses the cases of the next round for --until-decided: those that have no verdict yet."""
 
-from typing import Callable, Dict, List, Optional
+from typing import Callable, Dict, List, Optional, Set
 
 from . import probe_lines, round_ratios
 from .protocol import Json
@@ -38,7 +38,7 @@ def undecided(
         own = launches[name]
         return len(own) == number and can_run(name) and bool(own[-1]["passes_ms"])
 
-    names = set()
+    names: Set[str] = set()
     for name, base in goal["bases"].items():
         if goes_on(name) and goes_on(base) and not verdict(goal, launches, name):
             names.update((name, base))

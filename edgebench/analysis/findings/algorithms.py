@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from edgebench.analysis import advice, algorithms, output_check
 from edgebench.analysis.algorithms import LayerAlgorithm
-from edgebench.analysis.comparison import CaseComparison, LayerChange
+from edgebench.analysis.comparison import CaseComparison
 from edgebench.analysis.findings.finding import Finding, case_note
+from edgebench.analysis.layer_changes import LayerChange
 
 _NAMED_LAYERS = 6
 _NAMED_CHANGES = 3

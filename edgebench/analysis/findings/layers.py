@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 
 from edgebench.analysis import verdicts
-from edgebench.analysis.comparison import CaseComparison, LayerChange, layer_medians
+from edgebench.analysis.comparison import CaseComparison
 from edgebench.analysis.findings.finding import Finding, case_note, per_case
+from edgebench.analysis.layer_changes import LayerChange, layer_medians
 
 _MOST = 0.8
 _MAX_OUTSIDE = 0.25  # If a change is confined, other layers move by under this share of it.

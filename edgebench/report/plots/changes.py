@@ -4,7 +4,8 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from edgebench.analysis.comparison import CaseComparison, Comparison, LayerChange
+from edgebench.analysis.comparison import CaseComparison, Comparison
+from edgebench.analysis.layer_changes import LayerChange
 from edgebench.analysis.output_check import is_wrong
 from edgebench.report.labels import (
     format_ratio,

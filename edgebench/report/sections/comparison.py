@@ -3,13 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from edgebench.analysis.comparison import (
-    CaseComparison,
-    Comparison,
-    LayerChange,
-    environment_changes,
-)
+from edgebench.analysis.comparison import CaseComparison, Comparison, environment_changes
 from edgebench.analysis.findings import Finding
+from edgebench.analysis.layer_changes import LayerChange
 from edgebench.analysis.summary import summarize
 from edgebench.report.labels import (
     format_interval,

@@ -63,6 +63,11 @@ def with_decision(job: Job, recipe: Recipe, cases: Sequence[Case]) -> Job:
         base = runnable[0] if first is case else first
         if base is not case and (layer is None or base.model_id == case.model_id):
             bases[case.id] = base.id
+        if layer is not None and not case.is_darknet:
+            raise InputError(
+                f"--layer works only with darknet, because {case.engine} may fuse layers.",
+                "Leave out --layer, or that engine.",
+            )
         if layer is not None and layer >= len(case.layers):
             raise InputError(
                 f"{case.model} has no layer {layer}.",
