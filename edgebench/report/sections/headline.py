@@ -65,7 +65,7 @@ def _verdict(comparison: Comparison) -> str:
             f"{new} measured the same as {base}, but an offset between runs could hide a change "
             f"of over {100 * comparison.margin:g}%"
         )
-    if all(change.verdict == "same" or change.limited_by == "offset" for change in changes):
+    if all(c.unmoved or c.verdict_without_offset in ("slower", "faster") for c in changes):
         return f"{new} and {base} differ by no more than an offset between runs can explain"
     cause = "Too noisy" if all(change.interval for change in changes) else "Too few launches"
     return f"{cause} to tell whether {new} differs from {base}"

@@ -12,7 +12,7 @@ from edgebench.report.render.text import format_count, format_list
 _VISIBLE_GAP = 0.02
 _LIMITS = {
     "noise": f"settling it would take over {MAX_LAUNCHES} launches",
-    "offset": "no number of launches would settle it",
+    "offset": "at this ratio, no number of launches would settle it",
     "placement": "more launches would not tell it from placement",
 }
 _ONE_RUN = "measure both sides in one run, with `edgebench sweep --until-decided`"
