@@ -1,6 +1,8 @@
 """Prepare a board for a job: take its lock, and upload the files that it lacks."""
 
+import zipfile
 from dataclasses import dataclass
+from pathlib import Path
 
 from edgebench.boards import sudo
 from edgebench.boards.agent_client import BlobSizes, StageReply
@@ -14,6 +16,14 @@ from edgebench.store.records.job import Job
 _LOGS_MB = 10
 _BUILD_MB = 60
 _LOCK_RETRY_S = 1
+
+
+def _unpacked_bytes(wheel: Path) -> int:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{wheel} is damaged.", "Delete it, and start a new run.") from error
 
 
 @dataclass
@@ -83,6 +93,7 @@ class Stager:
         build_mb = _BUILD_MB if len(self.cached_builds) < len(job.builds) else 0
         chosen = {each.blob: each for case in job.cases.values() for each in case.nvidia.values()}
         build_mb += sum(chosen[p.name].unpacked_bytes for p in paths if p.name in chosen) // 10**6
+        build_mb += sum(_unpacked_bytes(path) for path in paths if path.suffix == ".whl") // 10**6
         free_mb, needed_mb = reply.free_bytes / 1e6, upload_mb + build_mb + _LOGS_MB
         if free_mb < needed_mb:
             raise BoardError(
