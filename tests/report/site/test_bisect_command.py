@@ -2,6 +2,7 @@ import shlex
 
 from edgebench.api.log_dialog import LogDialog
 from edgebench.bisection import options
+from edgebench.cli import main
 from edgebench.cli.bisect import bisect
 from edgebench.report.site import board_page
 from edgebench.report.site_files import _read_contents
@@ -28,7 +29,8 @@ def notes(lab, commit_of, slow=2, env=None):
 
 def test_a_step_with_another_commit_has_a_command_for_its_case(lab):
     (note,) = notes(lab, lambda day: str(day) * 40, slow=0.5)
-    given = bisect.make_context("bisect", shlex.split(note.command)[2:]).params
+    words = shlex.split(note.command)[2:]
+    given = bisect.make_context("bisect", words, **main.context_settings).params
     ends = [given.pop(key) for key in ("board", "source", "good", "bad", "as_json")][:4]
     assert ends == ["nano", "~/my darknet", "4" * 12, "5" * 12]
     request = options.build(*ends, given)

@@ -102,7 +102,7 @@ def test_a_soak_does_not_displace_the_best_of_a_sweep(lab):
     add(lab, "swept")
     showcase.soak(lab.results, "soaked", day=1, windows=40)
     report(lab)
-    best = (lab.cwd / "site/index.html").read_text().partition("<h2>Boards")[0]
+    best = (lab.cwd / "site/index.html").read_text().partition("<h2>What to run")[0]
     assert (">swept<" in best, ">soaked<" in best) == (True, False)
 
 
