@@ -143,7 +143,7 @@ def test_only_the_runs_that_a_new_run_touches_are_read(lab, monkeypatch):
 def test_the_site_estimates_the_offset_between_runs_as_compare_does(lab, monkeypatch):
     monkeypatch.setattr(plots, "of_run", lambda *_: [])
     monkeypatch.setattr(plots, "of_comparison", lambda *_: [])
-    for day, ms in enumerate([100, 100, 100, 100, 100, 108]):
+    for day, ms in enumerate([100, 100, 100, 100, 100, 101]):
         store(lab.results, f"r{day}", [case(ms, noise=0.001, seed=day)], day=day)
     report(lab)
     wanted = lab.run("compare", "r4", "r5", "--json").json
