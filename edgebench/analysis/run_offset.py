@@ -51,12 +51,19 @@ def estimate(sides: Sequence[tuple[Run, Case]], earlier: Sequence[Run]) -> RunOf
     for run in before:
         for case in run.cases:
             is_usable = case.status == "ok" and not any(w.code in unusual for w in case.warnings)
-            if is_usable and (case.model_id, case.size) in networks and (build := case.build):
-                work, code = _work(run, case), (build.source_sha256, build.compiler)
+            if is_usable and (case.model_id, case.size) in networks and (code := _code(case)):
+                work = _work(run, case)
                 if work in wanted and len(case.launch_medians_ms) > 1:
                     repeats.setdefault((work, code), {})[run.manifest.id] = case
     series = [list(map(ratios.launch_times, each.values())) for each in repeats.values()]
     return of_series([ratios.summaries(runs)[1] for runs in series if len(runs) > 1])
+
+
+def _code(case: Case) -> object:
+    """Return what identifies the program that ran, or None if that is not known."""
+    if case.library:
+        return case.library.version, case.library.build
+    return case.build and (case.build.source_sha256, case.build.compiler)
 
 
 def _work(run: Run, case: Case) -> str:

@@ -62,8 +62,8 @@ def _verdict(comparison: Comparison) -> str:
         return f"{new} is the same as {base}, within {100 * comparison.margin:g}%"
     if all(change.unmoved for change in changes):
         return (
-            f"{new} measured the same as {base}, but an offset between runs could hide a change "
-            f"of over {100 * comparison.margin:g}%"
+            f"{new} measured within {100 * comparison.margin:g}% of {base}, but an offset between "
+            "runs could hide a larger change"
         )
     if all(c.unmoved or c.verdict_without_offset in ("slower", "faster") for c in changes):
         return f"{new} and {base} differ by no more than an offset between runs can explain"
