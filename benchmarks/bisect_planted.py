@@ -1,8 +1,8 @@
 """Check that `bisect` names a planted commit in real darknet, locally and through sshd.
 
 The repository has the distribution's darknet and twelve commits. The sixth does not build, and the
-ninth runs layer 12 of yolov3-tiny twice. Every commit changes code, so no step is answered without
-a build. With ccache on PATH, each board compiles darknet only once.
+ninth multiplies the matrices of yolov3-tiny's layer 12 twice. Every commit changes code, so each
+step needs a build. With ccache on PATH, each board compiles darknet only once.
 
 Give `local` or `sshd` to try only that board.
 """
@@ -15,11 +15,12 @@ from tests.support.history import Repository
 from tests.support.sshd import Sshd
 
 SIZE, LAYER = 96, 12
-FORWARD = "l.forward(l, net);"
+GEMM = "gemm(0,0,m,n,k,1,a,k,b,n,1,c,n);"
+AGAIN = f"if (net.index == {LAYER}) {{ fill_cpu(m*n, 0, c, 1); {GEMM} }}"
 CHANGES = {
     6: ("src/list.c", '#include "list.h"', '#include "lists.h"'),
     7: ("src/list.c", '#include "lists.h"', '#include "list.h" /* mended */'),
-    9: ("src/network.c", FORWARD, f"{FORWARD} if (i == {LAYER}) {FORWARD}"),
+    9: ("src/convolutional_layer.c", GEMM, f"{GEMM} {AGAIN}"),
 }
 
 

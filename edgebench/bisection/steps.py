@@ -11,11 +11,13 @@ from edgebench.bisection.options import BisectRequest
 from edgebench.bisection.result import BisectStep, Role, short
 from edgebench.bisection.search import Verdict
 from edgebench.boards.link import Link
+from edgebench.darknet.cache import Cache
 from edgebench.darknet.git import FetchError
 from edgebench.darknet.git_history import Commit
+from edgebench.dialog import Dialog
 from edgebench.errors import BoardError, InputError, StoreError
 from edgebench.store.folder import RunFolder
-from edgebench.store.records.run import Case, Run
+from edgebench.store.records.run import Case, Recipe, Run
 from edgebench.sweep.execute.board_task import BoardTask
 from edgebench.sweep.inputs.fetch import Fetcher
 from edgebench.sweep.plan.workload import WorkloadPlanner
@@ -29,8 +31,13 @@ class _CannotRunError(InputError):
 class _StepPlanner(WorkloadPlanner):
     sweeps_profile_matrix = False
 
-    def __init__(self, needs_both: bool) -> None:
-        self._needs_both = needs_both
+    def __init__(self, needs_both: bool, sought: str | None = None) -> None:
+        self._needs_both, self._sought = needs_both, sought
+
+    def recipe_fields(
+        self, request: SweepRequest, earlier: Recipe, cache: Cache, dialog: Dialog
+    ) -> dict[str, object]:
+        return {"sought": self._sought}
 
     def check_cases(self, runnable: Sequence[Case]) -> None:
         if self._needs_both and len(runnable) < 2:
@@ -46,6 +53,7 @@ class Stepper:
         self._stored = {each.label: folder for folder, each in task.context.store.entries()}
         self._first_run: RunFolder | None = None
         self._ends_differ_in_output = False
+        self._sought = "faster" if request.faster else "slower"
         self._judged: dict[str, tuple[str, Verdict]] = {}  # A key is the hash of a commit's code.
 
     def judge(self, role: Role, commit: Commit, against: str, margin: float) -> BisectStep:
@@ -79,7 +87,7 @@ class Stepper:
             if self._first_run:  # Every step must have the files that the ends were measured with.
                 request = replace(request, models=(), base_patches=(), image=None, names=None)
                 request = replace(request, like=self._first_run)
-            folder = self._sweep(request, margin)
+            folder = self._sweep(request, margin, step.role)
         self._first_run = self._first_run or folder
         try:
             run = folder.run()
@@ -89,11 +97,13 @@ class Stepper:
             raise BoardError(f"The step in {run.manifest.id} was cancelled.")
         return run
 
-    def _sweep(self, request: SweepRequest, margin: float) -> RunFolder:
+    def _sweep(self, request: SweepRequest, margin: float, role: Role) -> RunFolder:
         if not self._request.wrong_output:
             timed = replace(
                 request,
-                planner=_StepPlanner(needs_both=True),
+                planner=_StepPlanner(
+                    needs_both=True, sought=None if role == "ends" else self._sought
+                ),
                 until_decided=True,
                 margin=margin,
                 interleave=request.interleave or "passes",
@@ -131,9 +141,9 @@ class Stepper:
             return replace(step, reason="The two have no times that can be compared.")
         if self._request.wrong_output:
             return _judge_output(step, result.cases[0])
-        return self._judge_time(step, result.cases[0])
+        return self._judge_time(step, result.cases[0], margin)
 
-    def _judge_time(self, step: BisectStep, case: CaseComparison) -> BisectStep:
+    def _judge_time(self, step: BisectStep, case: CaseComparison, margin: float) -> BisectStep:
         layer = self._request.sweep.layer
         change: Change | None = case.change
         if layer is not None:
@@ -147,10 +157,20 @@ class Stepper:
         elif differs and not self._ends_differ_in_output and step.role == "search":
             reason = "Its output is wrong, so its time says nothing."
             return replace(step, verdict="skipped", reason=reason)
-        if change.verdict == "inconclusive" or not change.interval:
+        if (verdict := time_verdict(change, margin, self._request.faster)) == "undecided":
             return replace(step, reason="The times were too noisy to decide within the budget.")
-        is_bad = change.verdict == ("faster" if self._request.faster else "slower")
-        return replace(step, verdict="bad" if is_bad else "good")
+        return replace(step, verdict=verdict)
+
+
+def time_verdict(change: Change, margin: float, faster: bool) -> Verdict:
+    """A commit is good as soon as its interval rules out the change that is sought."""
+    if not change.interval:
+        return "undecided"
+    if change.verdict == ("faster" if faster else "slower"):
+        return "bad"
+    low, high = change.interval
+    is_ruled_out = low >= 1 / (1 + margin) if faster else high <= 1 + margin
+    return "good" if is_ruled_out or change.verdict != "inconclusive" else "undecided"
 
 
 def _judge_output(step: BisectStep, case: CaseComparison) -> BisectStep:

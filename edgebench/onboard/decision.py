@@ -26,7 +26,8 @@ def verdict(goal: Json, launches: Dict[str, List[Json]], name: str) -> Optional[
     rounds = zip(launches[goal["bases"][name]], launches[name])
     timed = [(a, b) for a, b in rounds if a["passes_ms"] and b["passes_ms"]]
     level = round_ratios.CASE_LEVEL / len(goal["bases"])
-    return round_ratios.sequential_verdict(timed, goal["margin"], level) if timed else None
+    sought = goal.get("sought")
+    return round_ratios.sequential_verdict(timed, goal["margin"], level, sought) if timed else None
 
 
 def undecided(

@@ -115,8 +115,13 @@ def medians_overrule(first: str, of_medians: str) -> bool:
     return of_medians in ("slower", "faster") and of_medians != first
 
 
-def sequential_verdict(rounds: Rounds, margin: float, level: float) -> Optional[str]:
-    """Return the verdict that holds however often it was looked for, or None if there is none."""
+def sequential_verdict(
+    rounds: Rounds, margin: float, level: float, sought: Optional[str] = None
+) -> Optional[str]:
+    """Return the verdict that holds however often it was looked for, or None if there is none.
+
+    If only "slower" or only "faster" is sought, it is enough for "same" to rule that one out.
+    """
 
     def judge(logs: Sequence[float], level: float) -> str:
         if len(logs) < 2:
@@ -124,6 +129,8 @@ def sequential_verdict(rounds: Rounds, margin: float, level: float) -> Optional[
         mean = math.fsum(logs) / len(logs)
         variance = max(math.fsum((each - mean) ** 2 for each in logs) / (len(logs) - 1), 1e-18)
         half = sequential_half(math.sqrt(variance / len(logs)), len(logs), level)
+        if sought and (mean if sought == "slower" else -mean) + half <= math.log1p(margin):
+            return "same"
         return verdict(mean, half, margin)
 
     first = judge(log_ratios(rounds)[1], level)

@@ -12,7 +12,9 @@ from edgebench.api.options import BisectOptions
 from edgebench.bisection import options, sections
 from edgebench.bisection.result import BisectStep
 from edgebench.bisection.run import _Bisector
+from edgebench.bisection.steps import time_verdict
 from edgebench.darknet.git_history import Commit, CommitRange
+from edgebench.onboard.round_ratios import sequential_verdict
 
 
 class Judge:
@@ -100,3 +102,26 @@ def test_the_main_step_is_found_unless_a_margin_is_given():
 
 def test_the_api_has_every_option():
     assert BisectOptions.__annotations__.keys() == options.BY_KEYWORD.keys()
+
+
+@pytest.mark.parametrize(
+    ("interval", "faster", "verdict"),
+    [
+        ((0.7, 1.1), False, "good"),
+        ((0.7, 1.1), True, "undecided"),
+        ((0.9, 1.3), False, "undecided"),
+        ((0.9, 1.3), True, "good"),
+        (None, False, "undecided"),
+    ],
+)
+def test_a_noisy_step_is_good_only_if_the_change_is_ruled_out(interval, faster, verdict):
+    assert time_verdict(Change(1, interval, "inconclusive"), 0.2, faster) == verdict
+
+
+def test_the_board_stops_a_step_when_the_change_is_ruled_out():
+    def launch(ms):
+        return {"passes_ms": [ms], "turns_ms": [], "group": None}
+
+    rounds = [(launch(100), launch(ms)) for ms in (80, 92) * 5]
+    verdicts = [sequential_verdict(rounds, 0.2, 0.04, each) for each in (None, "slower", "faster")]
+    assert verdicts == [None, "same", None]

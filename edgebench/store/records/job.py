@@ -46,6 +46,7 @@ class DecisionGoal(Record):
     budget_s: float
     most_launches: int
     seed: int
+    sought: Literal["slower", "faster"] | None = None  # If set, ruling this out is a verdict too.
 
 
 class Job(Record):

@@ -141,6 +141,7 @@ class Recipe(Record):
     until_decided: bool = False  # If true, rounds are added until each case has a verdict.
     margin: float | None = None  # Only --until-decided has this fraction, and `layer`.
     layer: int | None = None
+    sought: Literal["slower", "faster"] | None = None  # A step of a bisection asks only for this.
     image: ImageRef | None = None  # If None, the output check uses a generated image.
     engines: tuple[str, ...] = (DARKNET_ENGINE,)
     engine_python: str | None = None  # If None, the other engines run in the board's python3.

@@ -87,6 +87,7 @@ def with_decision(job: Job, recipe: Recipe, cases: Sequence[Case]) -> Job:
         bases=bases,
         margin=DEFAULT_MARGIN if recipe.margin is None else recipe.margin,
         layer=layer,
+        sought=recipe.sought,
         budget_s=recipe.budget_s or DEFAULT_DECISION_BUDGET_S,
         most_launches=MOST_LAUNCHES,
         seed=recipe.seed,
