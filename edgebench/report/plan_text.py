@@ -106,7 +106,10 @@ def as_toml(plan: Keys) -> str:
 
 
 def as_file(workload: str, plan: Keys, notes: Iterable[str]) -> str:
-    comments = [f"To run this plan: edgebench {workload} --plan FILE", *notes]
+    comments = [
+        f"To run this plan: edgebench {workload} --plan FILE. Paths are relative to FILE.",
+        *notes,
+    ]
     return "".join(
         f"# {' '.join(strip_control_chars(text).split())}\n" for text in comments
     ) + as_toml(plan)

@@ -145,7 +145,9 @@ def _needs(run: Run) -> Iterator[str]:
             yield f"{_cfg(model)}, which the stored run has as inputs/{model.file}"
     recipes = recipe.setups.values() or [recipe]
     patches = [patch for each in recipes for patch in (*each.base_patches, *each.patches)]
-    yield from dict.fromkeys(f"the patch {patch.name}" for patch in patches)
+    for patch in dict.fromkeys(patches):
+        stored = f" as ./{patch.name}.patch, which the stored run has as inputs/{patch.file}"
+        yield f"the patch {patch.name}" + ("" if patch.path else stored)
     if image := recipe.image:
         yield f"the image {image.name}" + (" and its class names" if image.class_names else "")
     if flags := " ".join(f"{name}={value}" for name, value in recipe.base_flags.items()):

@@ -194,6 +194,8 @@ def test_the_plan_of_a_run_of_the_first_release(lab):
         assert shown["workload"] == run.manifest.workload
         assert set(shown["plan"].get("flag", ())) == set(run.recipe.flags)
         assert run.recipe.sources[0].id in json.dumps(shown["needs"])
+        for patch in run.recipe.patches:
+            assert f"inputs/{patch.file}" in json.dumps(shown["needs"])
     assert "imported from logs" in lab.refused("show", samples / "imported", "--plan")
 
 
