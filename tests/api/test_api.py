@@ -41,7 +41,7 @@ def test_the_manuals_examples_run(lab, new_board, capsys):
         exec(block, names)
     assert len(blocks) >= 4
     assert (names["after"].label, names["after"].status) == ("after", "complete")
-    assert "measured the same as before" in capsys.readouterr().out
+    assert "measured within 5% of before" in capsys.readouterr().out
     assert (lab.cwd / "ranking.pdf").read_bytes().startswith(b"%PDF")
     assert (lab.cwd / "site/index.html").is_file()
 

@@ -23,8 +23,8 @@ OWN_PYTHON = ("--engine-python", sys.executable)
 ALL_THREE = ("--engine", "darknet,opencv,onnxruntime")
 ANCHORS = "num=3 classes=2 anchors=4,4,8,6,10,14"
 DETECTOR = cfg_text(
-    48,
-    32,
+    24,
+    16,
     conv(16, more=""),
     "maxpool size=2 stride=2",
     conv(16, more=""),
