@@ -1,4 +1,6 @@
 BIN = .venv/bin
+# Without stored bytecode, each Python that a test starts would compile all its modules again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow bench lint setup setup-test setup-slow wheel
 

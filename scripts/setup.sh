@@ -124,18 +124,24 @@ make_venv() {
     fi
 }
 
+# Installs $1 unless the stamp $2 is current. Python later compiles the few modules that it needs.
+install_edgebench() {
+    if cmp -s pyproject.toml "$2"; then return; fi
+    echo "Installing edgebench into .venv"
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --editable "$1"
+    cp pyproject.toml "$2"
+}
+
 { have gcc && have g++; } || install_as_root build-essential
 .venv/bin/python -m pip --version >/dev/null 2>&1 || make_venv
 
-wanted=.; stamp=.venv/installed
-if [ -n "$level" ]; then wanted='.[dev]'; stamp=.venv/installed-dev; fi
-if ! cmp -s pyproject.toml "$stamp"; then
-    echo "Installing edgebench into .venv"
-    .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable "$wanted"
-    cp pyproject.toml "$stamp"
+if [ -z "$level" ]; then
+    install_edgebench . .venv/installed
+    exit 0
 fi
 
-[ -n "$level" ] || exit 0
+install_edgebench '.[dev]' .venv/installed-dev &
+installing=$!
 
 if have apt-get && [ ! -e "$tools/ready" ]; then
     # Unpacked and not installed: installing openssh-server would open this machine to the network.
@@ -147,6 +153,7 @@ fi
 
 have actionlint || from_conda conda actionlint
 from_conda python3.6 python=3.6
+wait "$installing"
 if have apt-get && [ ! -e "$tools/browser/ready" ]; then set_up_browser; fi
 
 [ "$level" = slow ] || exit 0
