@@ -131,13 +131,22 @@ def test_a_result_from_earlier_firmware_counts_only_if_named_alone(store, best):
     assert names(best(old.path.name)) == ["net24 CUDNN=1"]
 
 
-def test_a_wrong_output_stays_wrong_when_the_case_later_runs_alone(store, best):
+def test_a_wrong_output_stays_wrong_when_the_case_later_runs_alone(lab, store, best):
     store(case(10, warnings=[WRONG]), case(50, "GPU=0"))
     store(case(10))
     result = best()
     assert names(result) == ["net24 GPU=0"]
     assert result["left_out"][0]["reason"] == "The output is wrong."
     assert "output-unchecked" in advice(result)
+
+
+@pytest.mark.slow
+def test_the_site_does_not_call_such_a_case_the_fastest_either(lab, store):
+    store(case(10, warnings=[WRONG]), case(50, "GPU=0"))
+    store(case(10))
+    lab.run("report", "--out", "site")
+    index = (lab.cwd / "site/index.html").read_text()
+    assert ("GPU=0" in index, "GPU=1" in index) == (True, False)
 
 
 def test_the_lower_of_a_pipelines_and_a_soaks_rate_counts(lab, store, best, day):

@@ -76,15 +76,14 @@ class Choice:
 
 def join(results: Iterable[Result]) -> tuple[list[Choice], list[LeftOut]]:
     """Return a choice for each case that can be recommended, and the reason for each other one."""
-    groups: dict[Hashable, list[Result]] = {}
+    kept, left_out = [], []
     newest_by_name: dict[Hashable, Result] = {}
-    left_out = []
-    for result in sorted(results, key=lambda each: each.manifest.started_at, reverse=True):
+    for result in _newest_first(results):
         case = result.case
         if case.why_unusable and case.why_unusable not in (WRONG, FAILED):
             left_out.append(LeftOut.of(result, case.why_unusable))
             continue
-        groups.setdefault((_where(result), case.facts.content), []).append(result)
+        kept.append(result)
         newest_by_name.setdefault((_where(result), case.facts.names), result)
     # A case that failed has no launches, so it is not known in which power mode it would have run.
     failed_at = {
@@ -93,7 +92,7 @@ def join(results: Iterable[Result]) -> tuple[list[Choice], list[LeftOut]]:
         if each.case.why_unusable == FAILED
     }
     choices = []
-    for group in groups.values():
+    for group in _by_case(kept):
         newest, started_at = group[0], group[0].manifest.started_at
         same_name = newest_by_name[_where(newest), newest.case.facts.names]
         reason = _why_not_trusted(group)
@@ -108,6 +107,23 @@ def join(results: Iterable[Result]) -> tuple[list[Choice], list[LeftOut]]:
     return choices, left_out
 
 
+def known_wrong(results: Iterable[Result]) -> set[tuple[str, str]]:
+    """Return the run and name of each result whose case was wrong when it was last compared."""
+    groups = filter(_is_wrong, _by_case(_newest_first(results)))
+    return {(each.manifest.id, each.case.facts.name) for group in groups for each in group}
+
+
+def _newest_first(results: Iterable[Result]) -> list[Result]:
+    return sorted(results, key=lambda each: each.manifest.started_at, reverse=True)
+
+
+def _by_case(results: Iterable[Result]) -> Iterable[list[Result]]:
+    groups: dict[Hashable, list[Result]] = {}
+    for result in results:
+        groups.setdefault((_where(result), result.case.facts.content), []).append(result)
+    return groups.values()
+
+
 def _where(result: Result) -> Hashable:
     """Return all that must be equal for the same case, apart from the code and the network."""
     manifest, facts = result.manifest, result.case.facts
@@ -119,12 +135,17 @@ def _as_asked(result: Result) -> Hashable:
     return result.manifest.board, result.case.facts.variables, result.case.facts.names
 
 
-def _why_not_trusted(newest_first: Sequence[Result]) -> str | None:
-    cases = [each.case for each in newest_first]
-    # A case that is alone in its run cannot differ, so the lack of a warning proves nothing.
+def _is_wrong(newest_first: Sequence[Result]) -> bool:
+    """A case that is alone in its run cannot differ, so the lack of a warning proves nothing."""
+    cases = (each.case for each in newest_first)
     checked = next((c for c in cases if c.why_unusable == WRONG or c.output_agrees), None)
-    if checked and checked.why_unusable == WRONG:
+    return bool(checked and checked.why_unusable == WRONG)
+
+
+def _why_not_trusted(newest_first: Sequence[Result]) -> str | None:
+    if _is_wrong(newest_first):
         return WRONG
+    cases = [each.case for each in newest_first]
     soak = next((case for case in cases if case.basis == "sustained"), None)
     if soak and soak.why_unusable == FAILED:
         return "The case failed in its newest soak."

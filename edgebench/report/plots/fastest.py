@@ -1,6 +1,6 @@
 """This module finds and plots the fastest case of each model on a board, as it is today."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from edgebench.analysis import effects, pairing
@@ -23,8 +23,11 @@ class Fastest:
     tied: int  # This counts those that are not clearly slower.
 
 
-def of_history(history: History) -> Iterator[Fastest]:
-    """Rank the latest result of each case on the present firmware, for each model and size."""
+def of_history(history: History, wrong: Container[tuple[str, str]] = ()) -> Iterator[Fastest]:
+    """Rank the latest result of each case on the present firmware, for each model and size.
+
+    `wrong` has the run and the name of each result that another run has shown to be wrong.
+    """
     start = history.changes[-1].at if history.changes else 0
     # A case does not count if it has failed or given a wrong output since that result.
     broke_at = {
@@ -34,12 +37,16 @@ def of_history(history: History) -> Iterator[Fastest]:
         if not each.ms
     }
 
+    def counts(series: CaseSeries) -> bool:
+        run, name = history.manifests[series.last_at].id, series.last.case.name
+        return series.last_at >= broke_at.get(name, start) and (run, name) not in wrong
+
     def kind(series: CaseSeries) -> tuple[bool, bool]:
         """Other workloads try only one case, so they rank below a sweep. Cold passes rank last."""
         return series.cold, history.manifests[series.last_at].workload != "sweep"
 
     for _, all_series in sorted(history.networks.items()):
-        present = [s for s in all_series if s.last_at >= broke_at.get(s.last.case.name, start)]
+        present = list(filter(counts, all_series))
         if not present or (len(present) == 1 and not present[0].last.case.model):
             continue  # A single log of an unknown model is the best of nothing.
         newest = min(present, key=lambda series: (kind(series), -series.last_at))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from edgebench.analysis.best.choices import Result, known_wrong
 from edgebench.analysis.comparison import Comparison
 from edgebench.report import earlier_runs, plots, privacy
 from edgebench.report.earlier_runs import StoredRuns
@@ -92,7 +93,8 @@ class SiteBoard:
         self._stored = stored
         self.name, self.page = entries[0].manifest.board, entries[0].board_page
         self.history = History([e.manifest for e in entries], [e.summary.times for e in entries])
-        self.fastest = list(fastest.of_history(self.history))
+        wrong = known_wrong(Result(e.manifest, case) for e in entries for case in e.summary.results)
+        self.fastest = list(fastest.of_history(self.history, wrong))
         self._pairs: dict[tuple[int, int], SiteComparison] = {}
         self._compare_consecutive()
         self.changes = sorted(self._changes(), key=lambda each: each.first.manifest.started_at)
