@@ -56,7 +56,7 @@ def write(store: Store, reference: str, out: Path, inventory: Inventory, dialog:
     cache = Cache(paths.cache_dir())
     with Link.to(Board(name=LOCAL), inventory, dialog) as unused_link:
         measured = inputs.restore(folder, run, cache, Fetcher(cache, unused_link, dialog))
-    files, warnings = _collect(measured, inventory)
+    files, warnings = _collect(measured, inventory, dialog)
     _write_new(out, files)
     for warning in warnings:
         dialog.warn(warning)
@@ -93,13 +93,15 @@ def _one_case(store: Store, reference: str) -> tuple[RunFolder, Run]:
     return folder, run
 
 
-def _collect(measured: MeasuredCase, inventory: Inventory) -> tuple[Files, list[str]]:
+def _collect(
+    measured: MeasuredCase, inventory: Inventory, dialog: Dialog
+) -> tuple[Files, list[str]]:
     """Return the bundle's files, and its warnings."""
     case, image = measured.case, measured.recipe.image
     if case.is_darknet:
         program = darknet_program.make(measured)
     else:
-        program = library_program.make(measured, _board_python(measured.run, inventory))
+        program = library_program.make(measured, _board_python(measured.run, inventory), dialog)
     warnings = [_GENERATED_WEIGHTS] if case.weights and case.weights.generated else []
     warnings += program.warnings
     files = program.files | {

@@ -2,11 +2,14 @@
 
 import json
 import shlex
+from pathlib import Path
 
 from edgebench.boards.agent_bundle import modules_with_imports
-from edgebench.boards.libraries import TITLES
+from edgebench.boards.libraries import TITLES, LibraryFacts, version_numbers
 from edgebench.darknet import engine_files
 from edgebench.darknet.onnx_export.dialect import Dialect
+from edgebench.dialog import Dialog
+from edgebench.errors import InputError
 from edgebench.onboard import disk
 from edgebench.onboard.commands import CFG, WEIGHTS
 from edgebench.onboard.engine_onnxruntime import OnnxRuntimeNetwork
@@ -16,12 +19,14 @@ from edgebench.ship import shell
 from edgebench.ship.inputs import MeasuredCase
 from edgebench.ship.program import Files, Program, packaged_file
 from edgebench.store.records.libraries import Library
+from edgebench.sweep.inputs import wheels
 
 _NETWORKS = {"opencv": OpenCvNetwork, "onnxruntime": OnnxRuntimeNetwork}
 _ONNX = "model.onnx"
+_NEEDS_OPENCV = "Any image other than a PPM file of the network's size also needs OpenCV."
 
 
-def make(measured: MeasuredCase, board_python: str) -> Program:
+def make(measured: MeasuredCase, board_python: str, dialog: Dialog) -> Program:
     """`board_python` is the stored path of the Python that edgebench starts on the board."""
     case, library = measured.case, measured.case.library
     assert library
@@ -39,22 +44,27 @@ def make(measured: MeasuredCase, board_python: str) -> Program:
         f"It was measured with {TITLES[library.name]} {library.version} ({library.build}) in "
         f"Python {library.python_version}."
     ]
-    if library.name != "opencv":
-        needs.append("Any image other than a PPM file of the network's size also needs OpenCV.")
-    setup = []
+    setup, blobs = [], dict(library.wheels)
+    if library.name != "opencv" and not blobs:
+        needs.append(_NEEDS_OPENCV)
+    elif library.name != "opencv":
+        try:
+            blobs |= _opencv_wheel(measured, library, dialog)
+        except InputError as error:
+            warnings.append(f"{_NEEDS_OPENCV} This bundle lacks it, because {error.cause}")
     environment = [f"export {name}={shlex.quote(value)}" for name, value in library.env.items()]
-    wheels = {name: measured.cache.path(blob) for name, blob in library.wheels.items()}
-    if all(path.is_file() and path.stem == disk.sha256(path) for path in wheels.values()):
-        files |= {f"wheels/{name}": path for name, path in wheels.items()}
-    else:
+    paths = {name: measured.cache.path(blob) for name, blob in blobs.items()}
+    missing = [name for name, path in paths.items() if not _is_intact(path)]
+    files |= {f"wheels/{name}": path for name, path in paths.items() if name not in missing}
+    if missing:
         warnings.append(
-            f"These wheels are not in this computer's cache: {', '.join(wheels)}. Download them "
+            f"These wheels are not in this computer's cache: {', '.join(missing)}. Download them "
             "from PyPI into the bundle's folder `wheels`."
         )
-    if wheels:
-        contents["wheels/"] = "The library and numpy. They need no pip."
+    if blobs:
+        contents["wheels/"] = "The libraries that the program imports. They need no pip."
         unpack = "sh python.sh -m zipfile -e"
-        setup = [f"{unpack} {shlex.quote('wheels/' + name)} packages" for name in wheels]
+        setup = [f"{unpack} {shlex.quote('wheels/' + name)} packages" for name in blobs]
         environment.append('export PYTHONPATH="$PWD/packages"')
     if "tensorrt" in case.engine:
         environment.append(f"mkdir -p {ENGINE_CACHE}")
@@ -67,6 +77,28 @@ def make(measured: MeasuredCase, board_python: str) -> Program:
         )
     start = "sh python.sh run_image.py"
     return Program(files, contents, needs, setup, start, environment, warnings)
+
+
+def _opencv_wheel(measured: MeasuredCase, library: Library, dialog: Dialog) -> dict[str, str]:
+    """Return an OpenCV that decodes images. The board's own may not suit the wheel of numpy."""
+    board = measured.run.manifest.environment
+    facts = LibraryFacts(
+        name="opencv",
+        error="",
+        env={},
+        python_version=library.python_version,
+        implementation="CPython",
+        abi_flags="m" if version_numbers(library.python_version) < (3, 8) else "",
+        machine=board.machine or "",
+        bits=board.userland_bits or 0,
+        libc=board.libc,
+    )
+    name, blob = next(iter(wheels.cached(facts, measured.cache, dialog.note).items()))
+    return {name: blob}
+
+
+def _is_intact(blob: Path) -> bool:
+    return blob.is_file() and blob.stem == disk.sha256(blob)
 
 
 def _python_script(python: str) -> bytes:
@@ -83,7 +115,7 @@ def _model_files(measured: MeasuredCase, library: Library) -> tuple[Files, list[
     if library.name == "opencv":
         return {CFG: engine_files.opencv_cfg(cfg), WEIGHTS: cache.path(measured.weights_blob)}, []
     path = cache.path(measured.spec.weights)
-    if not path.is_file() or path.stem != disk.sha256(path):
+    if not _is_intact(path):
         from edgebench.darknet.onnx_export import convert  # onnx is slow to import.
 
         path = cache.path(convert.cached(cfg, measured.darknet, measured.weights_blob, cache))

@@ -201,3 +201,5 @@ def test_real_darknet_and_real_wheels_give_the_output_of_their_run(lab, real_pi)
         folder = bundle(lab, run, case)
         assert (folder / "wheels").exists() != case.is_darknet
         assert len(objects(follow_readme(folder, case))) == len(case.answer.detections) > 0
+        # This Python has no OpenCV of its own to decode a photo with.
+        assert len(objects(shell(lab.cwd, f"sh '{folder}/run.sh' photo.png"))) > 0

@@ -59,19 +59,9 @@ class LibraryFinder:
         return library.model_copy(update={"instead_of": reason})
 
     def _fetch_wheels(self, name: str) -> Library | InputError:
-        """Keep using the cached wheels, so that a new release does not change later runs."""
         facts = self._facts(name)
-        recipe = f"wheels {name} {wheels.pip_options(facts)}"
-
-        def download() -> dict[str, bytes]:
-            self._note(f"Downloading {TITLES[name]} for {facts.platform}")
-            return wheels.download(facts)
-
         try:
-            if self._dry_run:
-                blobs = self._cache.derived_files(recipe) or {}
-            else:
-                blobs = self._cache.derive_files(recipe, download)
+            blobs = wheels.cached(facts, self._cache, self._note, self._dry_run)
         except InputError as error:
             return error
         if not blobs and not facts.suits_pypi:

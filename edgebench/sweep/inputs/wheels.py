@@ -3,10 +3,12 @@
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from edgebench import redaction
-from edgebench.boards.libraries import LibraryFacts, version_numbers
+from edgebench.boards.libraries import TITLES, LibraryFacts, version_numbers
+from edgebench.darknet.cache import Cache
 from edgebench.errors import InputError
 
 _REQUIREMENTS = {"opencv": "opencv-python-headless>=4.5.4,<5", "onnxruntime": "onnxruntime>=1.6"}
@@ -43,6 +45,19 @@ def pip_options(facts: LibraryFacts) -> list[str]:
 def version_of(wheel: str) -> str:
     """Return the version that a wheel's library reports. OpenCV's file has a fourth number."""
     return ".".join(wheel.split("-")[1].split(".")[:3])
+
+
+def cached(
+    facts: LibraryFacts, cache: Cache, note: Callable[[str], None], dry_run: bool = False
+) -> dict[str, str]:
+    """Return each wheel's blob. Cached wheels are kept, so that a new release changes no run."""
+    recipe = f"wheels {facts.name} {pip_options(facts)}"
+
+    def fetch() -> dict[str, bytes]:
+        note(f"Downloading {TITLES[facts.name]} for {facts.platform}")
+        return download(facts)
+
+    return (cache.derived_files(recipe) or {}) if dry_run else cache.derive_files(recipe, fetch)
 
 
 def download(facts: LibraryFacts) -> dict[str, bytes]:
