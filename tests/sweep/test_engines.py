@@ -123,9 +123,9 @@ def test_a_gpu_target_that_the_real_libraries_lack_fails_with_the_cause(lab):
 
 
 def test_without_darknet_no_source_is_needed_and_the_reference_is_named(lab):
-    options = "--engine", "onnxruntime,opencv", "--cpus", "0", *OWN_PYTHON, *model(lab)
+    options = "--engine", "opencv,onnxruntime", "--cpus", "0", *OWN_PYTHON, *model(lab)
     run = lab.sweep(*options, *QUICK)
-    assert (run["recipe"]["sources"], run["cases"][1]["output"]["agreement"]["agrees"]) == (
+    assert (run["recipe"]["sources"], run["cases"][0]["output"]["agreement"]["agrees"]) == (
         [],
         True,
     )

@@ -49,8 +49,12 @@ class CheckInputs:
         )
 
 
-def _reference_rank(case: Case) -> tuple[bool, bool, bool, bool, int]:
-    """Prefer no patch, darknet, no GPU, darknet's algorithms, few flags, and the first case."""
+def _reference_rank(case: Case) -> tuple[int, ...]:
+    """Prefer no patch, darknet, no GPU, darknet's algorithms, few flags, and the first case.
+
+    OpenCV comes after ONNX Runtime, because only the converted model has darknet's arithmetic.
+    """
     flags_on = [name for name, value in case.flags.items() if value != "0"]
     uses_gpu = "GPU" in flags_on or ":" in case.engine
-    return case.patch is not None, not case.is_darknet, uses_gpu, runs_fastest(case), len(flags_on)
+    engine = not case.is_darknet, uses_gpu, case.engine.startswith("opencv")
+    return case.patch is not None, *engine, runs_fastest(case), len(flags_on)
