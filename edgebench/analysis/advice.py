@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from edgebench.analysis import comparison, effects, pairing
+from edgebench.analysis import algorithms, comparison, effects, pairing
 from edgebench.analysis.verdicts import DEFAULT_MARGIN, Verdict
 from edgebench.notation import join_commas
 from edgebench.store.records.run import UNNAMED_BOARD, Case, Run
@@ -80,6 +80,30 @@ def try_flag(run: Run, case: Case, name: str, value: str) -> tuple[str, Gain | N
     own = () if run.manifest.workload == "soak" else (case.flags.get(name, "0"),)
     command = sweep(run, case, flags={name: sorted({value, *own})})
     return command, gain(run, case, {name: value})
+
+
+def try_fastest(run: Run, case: Case) -> tuple[str, Gain | None]:
+    """Return the command that measures the fastest algorithms, and their measured gain.
+
+    If they are known to be faster, it is the command that writes them into darknet.
+    """
+    measured = gain(run, case, {"algorithms": "fastest"})
+    if measured and measured.verdict == "faster":
+        return algorithms.patch_command(run, case), measured
+    values = "fastest" if run.manifest.workload == "soak" else "darknet,fastest"
+    # darknet's own timer cannot run them.
+    timer = ("--timer", "auto") if run.recipe.of_setup(case.setup).timer == "native" else ()
+    return sweep(run, case, "--algorithms", values, *timer), measured
+
+
+def try_patch(run: Run, cases: Sequence[Case], path: str, *options: str) -> str:
+    """Return the command that measures a patch beside the plain build. A soak gets only it."""
+    if run.manifest.workload != "soak":
+        return sweep(run, cases, *options, "--patch", path)
+    # One --base-patch would replace them all.
+    earlier = run.recipe.of_setup(cases[0].setup).base_patches
+    paths = [*(patch.path or f"{patch.name}.patch" for patch in earlier), path]
+    return sweep(run, cases, *options, *(word for p in paths for word in ("--base-patch", p)))
 
 
 def _options_of_logs(run: Run, cases: Sequence[Case]) -> list[str]:

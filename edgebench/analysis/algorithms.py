@@ -8,6 +8,11 @@ from dataclasses import dataclass
 from edgebench.store.records.algorithms import VARIABLE, AlgorithmTimes, Convolution
 from edgebench.store.records.run import Case, Run
 
+NOT_WITH_GRAPH = (
+    "The algorithms cannot be changed with use_cuda_graph=1, because no workspace can be "
+    "allocated while the graph is captured."
+)
+
 
 @dataclass(frozen=True)
 class LayerAlgorithm:
@@ -103,7 +108,8 @@ def fastest_twin(run: Run, case: Case) -> Case | None:
     """Return the case that differs from this one only in `--algorithms fastest`."""
 
     def identity(each: Case) -> object:
-        return each.source, each.model, each.size, each.variables | {VARIABLE: ""}
+        code = each.build and each.build.source_sha256  # Setups can differ in a base patch.
+        return each.source, code, each.model, each.size, each.variables | {VARIABLE: ""}
 
     cases = (*run.cases, *run.unselected)
     twins = (each for each in cases if runs_fastest(each) and identity(each) == identity(case))

@@ -45,7 +45,7 @@ def patch(context: Context, reference: str, source: Path | None, out: Path, as_j
     atomic_write.write(out, result.diff)
     options = ["--source", str(source)] if source else []
     options += ["--algorithms", "darknet"] if run.recipe.algorithms else []
-    confirm = advice.sweep(run, result.cases, *options, "--patch", str(out))
+    confirm = advice.try_patch(run, result.cases, str(out), *options)
     versions = dict.fromkeys(case.build.cudnn_loaded or "" for case in result.cases if case.build)
     payload = {
         "file": str(out),

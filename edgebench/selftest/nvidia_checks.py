@@ -30,7 +30,7 @@ def chosen(kind: str, cases: list[Case]) -> Check:
     files = [file for file in loaded if file.startswith("libcudnn") == (kind == "cudnn")]
     if not files:
         return Check(name, "failed", "No library was seen to be loaded.", REPORT_IT)
-    return Check(name, "ok", f"loaded from the work folder: {', '.join(files)}")
+    return Check(name, "ok", f"the build works, and each process loaded {', '.join(files)}")
 
 
 def wrong_library(plain: Case, planted: Case) -> Check:

@@ -26,8 +26,10 @@ def make(folder: RunFolder, run: Run, source: Path | None = None) -> AlgorithmPa
     cases = _usable_cases(run)
     table: dict[tuple[int, ...], str] = {}
     checked = set()
-    # A case that ran its fastest algorithms comes first, because its output was checked.
-    for case in sorted(cases, key=lambda each: not algorithms.runs_fastest(each)):
+    # A case that ran its fastest algorithms comes first, also if it was not selected: the gain
+    # was measured, and the output was checked, with exactly those.
+    twins = filter(None, (algorithms.fastest_twin(run, case) for case in cases))
+    for case in sorted([*cases, *twins], key=lambda each: not algorithms.runs_fastest(each)):
         has_run = algorithms.runs_fastest(case)
         for each in algorithms.of_case(case):
             if each.measured and each.measured.key not in table:
@@ -47,6 +49,9 @@ def _usable_cases(run: Run) -> list[Case]:
             "Sweep a build with --flag GPU=1 --flag CUDNN=1, and write the patch from that run.",
         )
     for case in cases:
+        if case.build and case.build.cuda_graph:
+            remedy = f"Remove that line from the cfg of {case.model}, and sweep again."
+            raise InputError(algorithms.NOT_WITH_GRAPH, remedy)
         fastest = algorithms.fastest_twin(run, case) or case
         if output_check.is_wrong(fastest):
             raise InputError(

@@ -56,7 +56,8 @@ class _Plan:
         path = notation.parse_file(os.fspath(source))
         self._name, self._folder = str(path), Path(os.path.abspath(path)).parent
         self._text = textfiles.read_text(path)
-        self._data = textfiles.parse_toml(self._text, self._name)
+        # A number stays as it is typed, so that a version such as 4.10 does not become 4.1.
+        self._data = textfiles.parse_toml(self._text, self._name, parse_float=str)
         if not self._data:
             raise InputError(f"{path} is empty.", "Write a key in it, such as size = 416.")
 

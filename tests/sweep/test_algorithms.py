@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import shlex
 import subprocess
 
@@ -150,6 +151,31 @@ def test_the_patch_does_what_the_setting_does(two):
     subprocess.run(["git", "apply", "--check", "../algorithms.patch"], cwd="darknet", check=True)
 
 
+def test_the_patch_has_the_algorithms_whose_output_was_checked(two):
+    lab, _ = two
+    written = lab.run("patch", "two:cudnn=8.0.0,algorithms=darknet", "--out", "y", "--json").json
+    assert (written["convolutions"], written["output_checked"]) == (2, True)
+
+
+def test_all_setups_have_one_layer_timer(lab, standin):
+    text = "flag = {GPU = 1, CUDNN = 1}\n[setup.a]\n[setup.b]\nalgorithms = 'fastest'"
+    options = "--source", standin, "--plan", lab.write("p.toml", text), "--dry-run"
+    assert "-benchmark_layers" not in str(lab.sweep(*options)["cases"])
+    assert "-benchmark_layers" in str(lab.sweep(*options, "--only-setup", "a")["cases"])
+
+
+@pytest.mark.slow
+def test_the_advice_of_a_soak_can_be_run(lab, monkeypatch):
+    install(lab, monkeypatch)
+    tree = make_cudnn_standin(lab.cwd / "darknet")
+    text = lab.run("soak", "--board", "local", "--source", tree, *CUDNN, "--duration", "2s").out
+    measure = re.search(r"edgebench (soak --like \S+ --algorithms \S+)", one_line(text))[1]
+    confirm = lab.run("patch", "latest", "--json").json["command"].removeprefix("edgebench")
+    for command in (measure, confirm):
+        (case,) = lab.run(*shlex.split(command), "--json").json["cases"]
+        assert (latency(case), ran(case)[0]) == (17, "WINOGRAD")
+
+
 def test_there_is_no_patch_without_a_gain(two):
     lab, _ = two
     assert "already runs the fastest" in lab.refused("patch", "two:cudnn=7.6.3", "--out", "x")
@@ -196,7 +222,7 @@ def test_only_cudnn_cases_are_multiplied_and_none_falls_back(lab, standin):
     assert [effect["axis"] for effect in run["rankings"][0]["effects"]] == ["CUDNN"]
     assert "has measured" in lab.refused("patch", "latest")
     sweep = "sweep", "--board", "local", *options
-    assert "no case uses cuDNN" in lab.refused(*sweep, "--flag", "CUDNN=0")
+    assert "none of its cases uses cuDNN" in lab.refused(*sweep, "--flag", "CUDNN=0")
     assert "--timer native" in lab.refused(*sweep, "--flag", "CUDNN=1", "--timer", "native")
     assert "darknet, fastest" in lab.refused(*sweep, "--algorithms", "best")
 

@@ -156,9 +156,8 @@ def test_a_cuda_graph_is_timed_and_the_layers_are_seen_without_it(lab, standin):
     assert case["latency_ms"]["value"] == pytest.approx(12.5)
     assert [layer["ms"] for layer in case["layers"]] == pytest.approx([12, 1, 6, 0.5])
     assert case["output"]["wrong"] is False
-    assert "use_cuda_graph" in lab.refused(
-        "sweep", "--board", "local", *options, "--timer", "native"
-    )
+    for option in (("--timer", "native"), ("--flag", "CUDNN=1", "--algorithms", "fastest")):
+        assert "use_cuda_graph" in lab.refused("sweep", "--board", "local", *options, *option)
 
 
 @pytest.mark.parametrize(

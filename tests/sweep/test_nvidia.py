@@ -3,6 +3,7 @@
 import csv
 import io
 import platform
+import re
 import shutil
 import tomllib
 
@@ -10,7 +11,7 @@ import pytest
 from pytest import approx
 
 from edgebench.selftest import measure
-from tests.support import boards
+from tests.support import boards, tools
 from tests.support.cudnn import make_cudnn, make_cudnn_standin
 from tests.support.lab import QUICK, codes
 from tests.support.nvidia import (
@@ -199,7 +200,7 @@ def test_files_that_cannot_work_are_refused_before_a_build(lab, darknet):
     toolkit = write(lab.cwd / "cudart.deb", {"lib/libcudart.so.12": b""})
     assert "lacks nvcc" in lab.refused("sweep", "--board", "local", "--cuda", toolkit)
     unused = "--flag", "CUDNN=0", "--cudnn", "system"
-    assert "no case is built with cuDNN" in lab.refused("sweep", "--board", "local", *unused)
+    assert "none of its cases uses cuDNN" in lab.refused("sweep", "--board", "local", *unused)
     assert not list(lab.results.glob("*/*"))
     assert not (lab.work / "builds").exists()
 
@@ -219,6 +220,33 @@ def test_impossible_pairs_are_skipped_and_the_rest_are_planned(lab, new_board):
         *["CUDA 13.0 does not support this GPU (compute capability 5.3)."] * 2,
     ]
     assert not list(lab.cache.rglob("*.nvidia"))
+
+
+def test_a_cudnn_that_does_not_name_its_cuda_is_refused_too(lab, new_board):
+    board = new_board(boards.nano)
+    board.put("etc/nv_tegra_release", "# R35 (release), REVISION: 4.1, BOARD: generic")
+    board.prints("nvcc", "Cuda compilation tools, release 11.4, V11.4.315")
+    write(lab.cwd / "12.2", toolkit_files("12.2") | {"compat/libcuda.so.1": b""})
+    for version in ("7.6.3", "8.9.4"):
+        fake_cudnn(lab.cwd / "c++" / version, version)
+    axes = "--cuda", "12.2", "--cudnn", "c++/7.6.3,system,c++/8.9.4"
+    assert errors(lab.sweep("--flag", "CUDNN=1", *axes, "--dry-run", board="b")) == [
+        "This cuDNN 7.6.3 is built for CUDA 8 or 9 or 10, and the case has CUDA 12.2.",
+        "The board's cuDNN is built for CUDA 11, and the case has CUDA 12.2.",
+        None,
+    ]
+
+
+def test_a_setup_whose_choice_has_no_effect_says_so(lab, darknet):
+    for name in "ab":
+        fake_cudnn(lab.cwd / name, "8.0.0", name.encode())
+    text = "[setup.a]\ncudnn = 'a'\nflag = {CUDNN = 1}\n[setup.b]\nflag = {CUDNN = 0}\n"
+    plan = lab.write("p.toml", f"{text}cudnn = 'b'\nalgorithms = 'fastest'")
+    said = " ".join(lab.run("sweep", "--board", "local", "--plan", plan, "--dry-run").err.split())
+    assert re.findall(r"(--\w+ \S+) has no effect", said) == [
+        "--cudnn ~/project/b",
+        "--algorithms fastest",
+    ]
 
 
 def test_hank_ai_is_not_built_for_the_gpu_on_jetpack_4(lab, new_board):
@@ -258,7 +286,17 @@ def test_the_self_test_checks_the_choice_and_the_verification(lab, darknet, monk
         "LD_LIBRARY_PATH": "lib",
     }.items():
         monkeypatch.setenv(name, str(system / folder))
+    toolkit = write(lab.home / "cuda", toolkit_files("12.2"))
+    runtime = shared_library(toolkit / "lib64/libcudart.so.12")
+    runtime.with_name("libcudart.so").symlink_to(runtime.name)
+    (toolkit / "bin/nvcc").write_text("#!/bin/sh\necho release 12.2, V12.2.140\n")
+    (toolkit / "bin/nvcc").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{toolkit}/bin:{tools.PATH}")
+    with (darknet / "Makefile").open("a") as makefile:
+        makefile.write("ifeq ($(GPU), 1)\nLDFLAGS+=-Wl,--no-as-needed -lcudart\nendif\n")
     checks = lab.run("selftest", "--board", "local", *CUDNN, "--json").json["checks"]
     by_name = {each["name"]: each for each in checks}
     assert by_name["cuda/chosen-cudnn"]["detail"].endswith("libcudnn.so.8.0.0")
+    assert by_name["cuda/chosen-cuda"]["status"] == "ok"
+    assert by_name["cuda/chosen-cuda"]["detail"].endswith(" libcudart.so.12")
     assert by_name["cuda/wrong-library"]["status"] == "ok"

@@ -115,6 +115,11 @@ def test_a_plan_saved_on_windows(lab, encoding):
     assert (request.label, request.setups["a"].sizes) == ("café", ("96x96",))
 
 
+def test_a_number_stays_as_it_is_typed(lab):
+    request, _ = read(lab, "label = 4.10\nenv = {A = [0.50, 1e-3]}")
+    assert (request.label, request.env) == ("4.10", {"A": ("0.50", "1e-3")})
+
+
 def test_the_manual_lists_the_keys_of_a_setup():
     rows = (PROJECT / "docs/plans.md").read_text().split("| keys |")[1].split("| all others")[0]
     assert set(rows.split("`")[1::2]) == WorkloadOptions().keywords_of_a_setup()

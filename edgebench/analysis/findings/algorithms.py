@@ -88,11 +88,10 @@ def _with_remedy(case: CaseComparison, finding: Finding) -> Finding:
     if twin and output_check.is_wrong(twin):
         wrong = "The faster algorithms of NEW give a wrong output, so they are no remedy."
         return replace(finding, message=f"{finding.message} {wrong}")
-    gain = advice.gain(run, new, {"algorithms": "fastest"})
-    command = advice.sweep(run, new, "--algorithms", "darknet,fastest")
-    if gain and gain.verdict == "faster":
-        command = algorithms.patch_command(run, new)
     message = f"{finding.message} In NEW, {slow[0].sentence}"
+    if new.build and new.build.cuda_graph:
+        return replace(finding, message=f"{message} {algorithms.NOT_WITH_GRAPH}")
+    command, gain = advice.try_fastest(run, new)
     return replace(finding, message=message, command=command, gain=gain)
 
 

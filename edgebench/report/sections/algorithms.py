@@ -44,12 +44,13 @@ def _advice(run: Run, case: Case) -> str:
     twin = algorithms.fastest_twin(run, case)
     if twin and output_check.is_wrong(twin):
         return f"{text} But the output with the fastest algorithms is wrong, so do not use them."
-    if not (gain := advice.gain(run, case, {"algorithms": "fastest"})):
-        command = advice.sweep(run, case, "--algorithms", "darknet,fastest")
+    if case.build and case.build.cuda_graph:
+        return f"{text} {algorithms.NOT_WITH_GRAPH}"
+    command, gain = advice.try_fastest(run, case)
+    if not gain:
         return f"{text} To measure that, and check the output: {command}"
     if gain.verdict != "faster":
         return f"{text} {gain.sentence}"
-    command = algorithms.patch_command(run, case)
     return f"{text} {gain.sentence} To write them into your darknet: {command}"
 
 

@@ -21,7 +21,7 @@ _NO_PROBE = CaseError(
 _NO_CALLS = CaseError(
     code="no-algorithms",
     cause="The probe saw no call to cudnnConvolutionForward. It needs a build with cuDNN 7 or "
-    "later, and a cfg that has a convolution and no use_cuda_graph=1.",
+    "later, and a cfg that has a convolution.",
     remedy=_WITHOUT_FASTEST,
 )
 

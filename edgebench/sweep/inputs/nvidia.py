@@ -54,8 +54,8 @@ class Choice:
 
 
 def split_paths(spec: str) -> list[str]:
-    """Split FILE+FILE. A `+` inside a name, as in 7.6.3.28-1+cuda10.0_arm64.deb, stays."""
-    marked = re.sub(rf"({nvidia_archives.SUFFIX})\+|\+(?=~?/)", "\\1\0", spec)
+    """Split FILE+FILE. A `+` in a name stays, as in 7.6.3.28-1+cuda10.0_arm64.deb or c++/."""
+    marked = re.sub(rf"({nvidia_archives.SUFFIX})\+|(?<!\+)\+(?=~?/)", "\\1\0", spec)
     return marked.split("\0")
 
 

@@ -53,7 +53,9 @@ def build_job(
             check=checks.spec(part, inputs.network),
             **part.spec_fields,
         )
-        if counts and not counts.layer_passes:
+        # -benchmark_layers would not run the fastest algorithms, and all setups need one timer.
+        needs_probe = "fastest" in recipe.algorithms and own.timer == "auto"
+        if needs_probe or (counts and not counts.layer_passes):
             spec = spec.model_copy(update={"native_layers": False})
         for key, build in part.builds.items():
             builds.setdefault(key, build)

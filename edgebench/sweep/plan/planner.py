@@ -13,7 +13,7 @@ from edgebench.store.records.job import Job
 from edgebench.store.records.run import Case, Manifest, Run
 from edgebench.store.records.warning_codes import WarningCode
 from edgebench.store.store import new_id
-from edgebench.sweep.plan import algorithms, preflight, schedule, setups
+from edgebench.sweep.plan import preflight, schedule, setups
 from edgebench.sweep.plan.engines import nvidia_axes
 from edgebench.sweep.plan.job_builder import build_job
 from edgebench.sweep.plan.target_board import TargetBoard
@@ -36,7 +36,6 @@ def make(request: SweepRequest, target: TargetBoard, cache: Cache) -> Plan:
     if earlier:
         earlier = WorkloadPlanner.of(earlier.manifest.workload).repeatable_part(earlier)
     resolved, planned = setups.plan_cases(request, earlier, workload, target, cache)
-    algorithms.require_cudnn(resolved.recipe, (each.case for each in planned))
     if all(not each.inputs and each.case.status == "skipped" for each in planned):
         errors = [(each.case.name, each.case.error) for each in planned[:12] if each.case.error]
         lines = "".join(f"\n  {name}: {error.cause} {error.remedy}" for name, error in errors)

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from edgebench.analysis.algorithms import runs_fastest
+from edgebench.analysis.algorithms import NOT_WITH_GRAPH, runs_fastest
 from edgebench.darknet import case_files, failures, flags, network_check
 from edgebench.darknet.cache import Cache
 from edgebench.darknet.cfg import Cfg
 from edgebench.darknet.network import Network
+from edgebench.errors import InputError
 from edgebench.store.records.base import CaseError
 from edgebench.store.records.run import DARKNET_ENGINE, Case, Recipe
 from edgebench.store.records.warning_codes import WarningCode
@@ -138,18 +139,19 @@ class DarknetEngine(Engine):
             build = build.model_copy(update={"allows_workspace": darknet.allows_cudnn8_workspace})
         if uses_graph := self._uses_graph(inputs.cfg):
             build = build.model_copy(update={"cuda_graph": True})
+        if uses_graph and runs_fastest(case):
+            raise InputError(NOT_WITH_GRAPH, "Remove that line from the cfg, and sweep again.")
         bits = facts.environment.userland_bits if facts else None
         weights, blob = models.cache_weights(
             inputs.model, net, fork, self._recipe.seed, bits, cache
         )
         algorithms = "darknet" if self._build.sees_algorithms else None
-        # -benchmark_layers would not run the fastest algorithms, and all cases need one timer.
-        needs_probe = self._recipe.timer == "probe" or "fastest" in self._recipe.algorithms
+        needs_probe = self._recipe.timer == "probe" or uses_graph
         spec_fields = {
             "build": build_spec.key,
             "kit": cache.add_tree(case_files.make(inputs.cfg, net, fork, inputs.model.data_files)),
             "weights": blob,
-            "native_layers": self._has_native_timer and not (needs_probe or uses_graph),
+            "native_layers": self._has_native_timer and not needs_probe,
             "nvidia": {kind: choice.spec for kind, choice in self._build.nvidia.items()},
             "algorithms": "fastest" if runs_fastest(case) else algorithms,
             "detector_test": case_files.detector_test(fork, net),

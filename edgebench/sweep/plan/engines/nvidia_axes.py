@@ -21,6 +21,8 @@ Version = tuple[int, ...]
 _FIRST_CUDA = {(7, 2): (9, 2), (7, 5): (10, 0), (8, 0): (11, 0), (8, 7): (11, 4), (10, 0): (12, 8)}
 # This CUDA, or a later one, needs at least this compute capability.
 _FIRST_GPU = {(11, 0): (3, 5), (12, 0): (5, 0), (13, 0): (7, 5)}
+# NVIDIA has built each major version of cuDNN only for these major versions of CUDA.
+_CUDAS_OF_CUDNN = {7: (8, 9, 10), 8: (10, 11, 12)}
 _CPP17_CUDA = (11, 0)
 NO_CPP17_REMEDY = (
     "JetPack 4 cannot get a newer CUDA, and a newer CMake does not help. For the GPU, use "
@@ -41,14 +43,19 @@ def combinations(
 def check_used(
     request: SweepRequest, recipe: Recipe, cases: Sequence[Case], target: TargetBoard
 ) -> None:
-    """Refuse an axis that no case uses. If it comes from a plan or an earlier run, only warn."""
-    for kind in KINDS:
-        if getattr(recipe, kind) and not any(kind in case.nvidia for case in cases):
+    """Refuse an axis that no case uses. If it comes from a setup or an earlier run, only warn."""
+    asked = [(kind, ref.name, ref.spec) for kind in KINDS for ref in getattr(recipe, kind)]
+    fastest = [("algorithms", "fastest", "fastest")] if "fastest" in recipe.algorithms else []
+    variables = [case.nvidia | case.settings for case in cases]
+    for key, name, typed in (*asked, *fastest):
+        if any(each.get(key) == name for each in variables):
+            continue
+        kind: Kind = "cuda" if key == "cuda" else "cudnn"
+        cause = f"--{key} {typed} has no effect, because none of its cases uses {TITLES[kind]}."
+        if getattr(request, key) and not request.setups and not any(c.uses(kind) for c in cases):
             flags = "--flag GPU=1 --flag CUDNN=1" if kind == "cudnn" else "--flag GPU=1"
-            cause = f"--{kind} has no effect, because no case is built with {TITLES[kind]}."
-            if getattr(request, kind) and not request.setups:
-                raise InputError(cause, f"Add {flags}, or leave out --{kind}.")
-            target.dialog.warn(cause)
+            raise InputError(cause, f"Add {flags}, or leave out --{key}.")
+        target.dialog.warn(cause)
 
 
 def other_versions(cases: Sequence[Case]) -> dict[str, tuple[str, ...]]:
@@ -73,7 +80,7 @@ def impossible(
     gpu = _numbers(board.compute_capability)
     errors = itertools.chain(
         _cuda_errors(chosen, cuda, gpu, board, configuration),
-        _cudnn_errors(chosen, cuda, gpu, darknet)
+        _cudnn_errors(chosen, cuda, gpu, board, darknet)
         if configuration.flags.get("CUDNN") == "1"
         else (),
     )
@@ -106,13 +113,22 @@ def _cuda_errors(
 
 
 def _cudnn_errors(
-    chosen: Chosen, cuda: Version, gpu: Version, darknet: Darknet
+    chosen: Chosen, cuda: Version, gpu: Version, board: Environment, darknet: Darknet
 ) -> Iterator[tuple[str, str]]:
     if not (contents := chosen["cudnn"].contents if "cudnn" in chosen else None):
+        # A JetPack's cuDNN is built for the CUDA that came with it.
+        own = _numbers(board.cuda)[:1] if board.l4t and board.cudnn else ()
+        if own and own != cuda[:1]:
+            yield (
+                f"The board's cuDNN is built for CUDA {own[0]}, and the case has CUDA "
+                f"{_text(cuda)}.",
+                f"Add the cuDNN for CUDA {cuda[0]} with --cudnn, or use --flag CUDNN=0.",
+            )
         return
     name, major = f"cuDNN {contents.version}", _numbers(contents.version)[0]
-    if cuda and contents.cuda_majors and cuda[0] not in contents.cuda_majors:
-        wanted = " or ".join(map(str, contents.cuda_majors))
+    built_for = contents.cuda_majors or _CUDAS_OF_CUDNN.get(major)
+    if cuda and built_for and cuda[0] not in built_for:
+        wanted = " or ".join(map(str, built_for))
         yield (
             f"This {name} is built for CUDA {wanted}, and the case has CUDA {_text(cuda)}.",
             f"Get the cuDNN for CUDA {cuda[0]}, or choose CUDA {wanted} with --cuda.",
