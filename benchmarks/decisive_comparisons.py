@@ -4,6 +4,7 @@ The distribution's darknet runs yolov3-tiny on one thread. Each sweep has four c
 two plain, and two with a planted 10% slow-down. So it gives two identical pairs and two planted
 pairs, and no launch serves twice in one count. Sweeps of both methods alternate, quiet and under a
 seeded background load. The baseline is a default sweep, judged by benchmarks/support/unpaired.py.
+The rows `launches` judge the same sweeps as `compare` does.
 
 The runs stay in --folder. Run it again to add runs, or with --minutes 0 to repeat the analysis.
 """
@@ -17,8 +18,9 @@ import statistics
 import tempfile
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from scipy.stats import binomtest
 
@@ -32,6 +34,7 @@ from edgebench.store.records.run import Run
 from tests.support import tools
 
 CONDITIONS, METHODS = ("quiet", "load"), ("passes", "launches")
+BASELINE, TURNS = "baseline", "turns"
 PLANTED_PCT = "0,0.0,10,10.0"
 IDENTICAL, PLANTED, SLOWDOWN = ((0, 1), (2, 3)), ((0, 2), (1, 3)), 1.1
 MOVED = {"slower", "faster"}
@@ -66,13 +69,14 @@ def measure(folder, minutes, size, rounds):
         print(f"{condition}, {method}: {took_s[condition, method]:.0f} s", flush=True)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Sweeps:
-    """These are the runs of one method in one condition."""
+    """These are the runs of one method in one condition, and the test that judges them."""
 
-    is_baseline: bool
     runs: list[Run]
-    round_s: float  # One round of two cases takes this much board time.
+    start_s: float  # The trials and output checks of two cases take this much board time.
+    round_s: float  # One round of two cases takes this much.
+    is_baseline: bool = False
 
     @classmethod
     def read(cls, folder, condition, method):
@@ -82,15 +86,21 @@ class Sweeps:
         if not folders:
             raise SystemExit(f"{folder} has no complete run of {method} for '{condition}'.")
         steps = [step for each in folders for step in each.finished_steps()]
-        launches_s = [result.outcome.seconds for step, result in steps if step.round]
         runs = [each.run() for each in folders]
-        return cls(method == "launches", runs, 2 * statistics.fmean(launches_s))
+        cases = [case for run in runs for case in run.cases]
+        rounds_s = sum(result.outcome.seconds for step, result in steps if step.round)
+        all_s = sum(result.outcome.seconds for step, result in steps if step.kind != "build")
+        launches = sum(len(case.launches) for case in cases)
+        return cls(runs, 2 * (all_s - rounds_s) / len(cases), 2 * rounds_s / launches)
 
     @property
     def rounds(self):
         return min(run.recipe.launches for run in self.runs)
 
-    def verdicts(self, pairs, rounds):
+    def board_s(self, rounds):
+        return self.start_s + rounds * self.round_s
+
+    def results(self, pairs, rounds):
         """Cut each run into disjoint groups of rounds, and judge each pair in each group."""
         return [
             judge(*(part(run, case, slice(end - rounds, end)) for case in pair), self.is_baseline)
@@ -102,15 +112,16 @@ class Sweeps:
     def drawn_verdicts(self, rounds, factor):
         """Yield verdicts on rounds drawn from the identical pairs, with one side's times scaled."""
         pool = [
-            (base, scaled(new, factor))
+            [(base, scaled(new, factor)) for base, new in itertools.permutations(both)]
             for run in self.runs
             for a, b in IDENTICAL
             for both in zip(run.cases[a].launches, run.cases[b].launches, strict=True)
-            for base, new in itertools.permutations(both)
         ]
         draw, case = random.Random(0), self.runs[0].cases[0]
+        # A round that is drawn twice would make a few rounds look steadier than they are.
+        pick = draw.sample if rounds <= len(pool) / 2 else draw.choices
         for _ in range(DRAWS):
-            sides = zip(*draw.choices(pool, k=rounds), strict=True)
+            sides = zip(*map(draw.choice, pick(pool, k=rounds)), strict=True)
             base, new = (case.model_copy(update={"launches": side}) for side in sides)
             if self.is_baseline:
                 change = unpaired.judge(base.launch_medians_ms, new.launch_medians_ms)
@@ -127,6 +138,13 @@ class Sweeps:
         return None
 
 
+class Result(NamedTuple):
+    verdict: str
+    ratio: float
+    layers: list[str]
+    offset_origin: str | None = None
+
+
 def part(run, index, rounds=slice(None)):
     case = run.cases[index]
     case = case.model_copy(update={"launches": case.launches[rounds]})
@@ -141,13 +159,15 @@ def scaled(launch, factor):
     return launch.model_copy(update=times(launch) | {"turns": turns})
 
 
-def judge(base, new, is_baseline, earlier=()):
-    """Return the verdict of a case, and those of its layers."""
+def judge(base, new, is_baseline, **offset):
     if is_baseline:
         change, layers = unpaired.verdicts_of(base.cases[0], new.cases[0])
-        return change.verdict, layers
-    (case,) = comparison.compare([base], [new], DEFAULT_MARGIN, {VARIABLE}, earlier=earlier).cases
-    return case.change.verdict, [layer.verdict for layer in case.layers]
+        return Result(change.verdict, change.ratio, layers)
+    (case,) = comparison.compare([base], [new], DEFAULT_MARGIN, {VARIABLE}, **offset).cases
+    layers = [layer.verdict for layer in case.layers]
+    return Result(
+        case.change.verdict, case.change.ratio, layers, case.offset and case.offset.origin
+    )
 
 
 def share(hits):
@@ -158,90 +178,109 @@ def share(hits):
 
 
 def print_table(title, rows):
-    print(f"\n{title}")
-    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print(*(f"{cell!s:{width}}" for cell, width in zip(("", *row), (0, *widths), strict=True)))
+    header, *rows = rows
+    print(f"\n{title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)
 
 
 def within_runs(methods):
     yield (
         *("method", "rounds", "board s", "false alarms", "with a false layer", "same"),
-        *("layers same", "planted found"),
+        *("layers same", "planted found", "planted ratio"),
     )
     for name, sweeps in methods.items():
-        for rounds in [n for n in range(2, sweeps.rounds + 1) if n <= 3 or n == sweeps.rounds]:
-            identical = sweeps.verdicts(IDENTICAL, rounds)
-            same_layers = [each == "same" for _, layers in identical for each in layers]
+        for rounds in range(2 if name == TURNS else sweeps.rounds, sweeps.rounds + 1):
+            identical, planted = (sweeps.results(pairs, rounds) for pairs in (IDENTICAL, PLANTED))
+            same_layers = [layer == "same" for each in identical for layer in each.layers]
             yield (
-                *(name, rounds, f"{rounds * sweeps.round_s:.1f}"),
-                share(case in MOVED for case, _ in identical),
-                share(not MOVED.isdisjoint(layers) for _, layers in identical),
-                share(case == "same" for case, _ in identical),
+                *(name, rounds, f"{sweeps.board_s(rounds):.1f}"),
+                share(each.verdict in MOVED for each in identical),
+                share(not MOVED.isdisjoint(each.layers) for each in identical),
+                share(each.verdict == "same" for each in identical),
                 f"{statistics.fmean(same_layers):.0%}",
-                share(case == "slower" for case, _ in sweeps.verdicts(PLANTED, rounds)),
+                share(each.verdict == "slower" for each in planted),
+                f"{statistics.geometric_mean(each.ratio for each in planted):.3f}",
             )
 
 
 def drawn(methods):
     yield "method", "rounds", "false alarms", "same", "10% found", "to find it 95% of the time"
-    baseline = methods["launches"]
-    default_s, needed_s = baseline.rounds * baseline.round_s, {}
+    baseline = methods[BASELINE]
+    default_s = baseline.board_s(baseline.rounds)
+    needed = {name: sweeps.rounds_to_find() for name, sweeps in methods.items()}
+    baseline_s = baseline.board_s(needed[BASELINE] or DRAWN_ROUNDS[-1])
     for name, sweeps in methods.items():
-        rounds = max(2, int(default_s / sweeps.round_s + 1e-9))
+        rounds = max(2, int((default_s - sweeps.start_s) / sweeps.round_s + 1e-9))
         identical, planted = (Counter(sweeps.drawn_verdicts(rounds, by)) for by in (1, SLOWDOWN))
-        needed = sweeps.rounds_to_find()
-        needed_s[name] = needed and needed * sweeps.round_s
-        cost = f"{needed} rounds, {needed_s[name]:.0f} s" if needed else "over 500 rounds"
-        if name == "launches" and all(needed_s.values()):
-            cost += f"; passes need {needed_s['passes'] / needed_s[name]:.2f} of that time"
+        cost = f"over {DRAWN_ROUNDS[-1]} rounds"
+        if needed[name]:
+            needed_s, bound = sweeps.board_s(needed[name]), "" if needed[BASELINE] else "under "
+            cost = f"{needed[name]} rounds, {needed_s:.0f} s, {bound}{needed_s / baseline_s:.2f}x"
         counts = sum(identical[each] for each in MOVED), identical["same"], planted["slower"]
         yield name, rounds, *(f"{count / DRAWS:.1%}" for count in counts), cost
 
 
 def between_runs(methods):
-    yield "sweeps", "test", "identical: decided", "false alarms", "planted: decided", "found"
-    for name, is_baseline in (("launches", True), ("launches", False), ("passes", False)):
-        runs = methods[name].runs
-        identical, planted = (
-            [
-                judge(part(base, a), part(new, b), is_baseline, runs)[0]
-                for base, new in zip(runs[::2], runs[1::2], strict=False)
-                for a, b in pairs
-            ]
-            for pairs in ([(case, case) for case in range(4)], PLANTED)
-        )
-        yield (
-            *(name, "before" if is_baseline else "after"),
-            share(each != "inconclusive" for each in identical),
-            share(each in MOVED for each in identical),
-            share(each != "inconclusive" for each in planted),
-            share(each == "slower" for each in planted),
-        )
+    """Compare each run with the one before it. Only the runs before it count as its history."""
+    yield "method", "offset", "identical: decided", "false alarms", "planted: decided", "found"
+    for name, sweeps in methods.items():
+        for offset in [{}] if sweeps.is_baseline else [{}, {"earlier": sweeps.runs}, {"offset": 0}]:
+            identical, planted = (
+                [
+                    judge(part(base, a), part(new, b), sweeps.is_baseline, **offset)
+                    for base, new in itertools.pairwise(sweeps.runs)
+                    for a, b in pairs
+                ]
+                for pairs in ([(case, case) for case in range(4)], PLANTED)
+            )
+            label = "none" if sweeps.is_baseline else "--offset 0" if offset else "default"
+            if "earlier" in offset:
+                label = "history"
+                identical, planted = (
+                    [each for each in results if each.offset_origin == label]
+                    for results in (identical, planted)
+                )
+            yield (
+                *(name, label),
+                share(each.verdict != "inconclusive" for each in identical),
+                share(each.verdict in MOVED for each in identical),
+                share(each.verdict != "inconclusive" for each in planted),
+                share(each.verdict == "slower" for each in planted),
+            )
 
 
 def report(folder):
     print("Counts have exact 95% intervals. Board time is for two cases, without the build.")
     for condition in CONDITIONS:
-        methods = {method: Sweeps.read(folder, condition, method) for method in METHODS}
-        cases = [case for run in methods["passes"].runs for case in run.cases]
+        turns, launches = (Sweeps.read(folder, condition, method) for method in METHODS)
+        methods = {
+            BASELINE: replace(launches, is_baseline=True),
+            "launches": launches,
+            TURNS: turns,
+        }
+        cases = [case for run in turns.runs for case in run.cases]
         taken = [launch.turns for case in cases for launch in case.launches if launch.turns]
         print(
-            f"\n== {condition}: {len(methods['passes'].runs)} sweeps with turns, and "
-            f"{len(methods['launches'].runs)} without. {len(taken)} of "
-            f"{sum(len(case.launches) for case in cases)} launches took turns, and used "
-            f"{sum(each.waiting_cpu_ms for each in taken):.0f} ms of CPU while they waited."
+            f"\n== {condition}: {len(turns.runs)} sweeps with turns, and {len(launches.runs)} "
+            f"without. {len(taken)} of {sum(len(case.launches) for case in cases)} launches took "
+            f"turns, and used {sum(each.waiting_cpu_ms for each in taken):.0f} ms of CPU while "
+            "they waited."
         )
-        print_table("Measured, in one run:", list(within_runs(methods)))
+        print_table(
+            "Measured, in one run. For equal board time, take the last row of turns that is no "
+            "longer than the baseline:",
+            within_runs(methods),
+        )
         print_table(
             "Estimated from rounds drawn at random from the identical pairs, in no more board time "
-            "than a default sweep. The slow-down is a factor on the times. It needs many runs:",
-            list(drawn(methods)),
+            "than the baseline. The slow-down is a factor on the times, and the sides are swapped "
+            "at random, so only the table above can show a bias. It needs many runs:",
+            drawn(methods),
         )
         print_table(
-            "Measured, between two runs. Their cases share one offset, so these intervals are too "
-            "narrow:",
-            list(between_runs(methods)),
+            "Measured, between two runs. Pairs share runs, so these intervals are too narrow:",
+            between_runs(methods),
         )
 
 

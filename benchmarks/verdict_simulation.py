@@ -17,7 +17,7 @@ from edgebench.analysis.layer_verdicts import judge_layers
 from edgebench.analysis.verdicts import CASE_LEVEL, DEFAULT_MARGIN, Design
 from edgebench.onboard import round_ratios
 
-TRIALS = 500
+TRIALS = 1000
 CASES = 4
 PASSES = 8
 OFFSET = 0.02
@@ -91,10 +91,12 @@ def layer_results(layers_ms, design):
     return [names_a_layer(layers_ms, design), caught]
 
 
-def two_runs(rng, noise, spread, launches, layers):
+def two_runs(rng, noise, spread, launches, layers, own_offset=0.0):
+    """Each run has an offset, and each of its layers may have a further one."""
     factors = noise(rng, spread, (2, CASES, launches))
     factors *= np.exp(OFFSET * rng.standard_normal((2, 1, 1)))
     design, layers_ms = Design(offset=OFFSET), with_layers(rng, noise, spread, factors, layers)
+    layers_ms *= np.exp(own_offset * rng.standard_normal((2, 1, 1, layers)))
     false, _, caught = case_results(with_passes(rng, factors, 0), design)
     slower_board = layers_ms[:, :1] * np.reshape([1, 1.3], (2, 1, 1, 1))
     return [false, caught, *layer_results(layers_ms, design), names_a_layer(slower_board, design)]
@@ -203,15 +205,17 @@ def label(setting):
 TABLES = {
     "runs": (
         two_runs,
-        "noise | spread | launches | layers | false: case | caught: case | false: layer "
-        "| caught: layer | slower board",
+        "noise | spread | launches | layers | own offset | false: case | caught: case "
+        "| false: layer | caught: layer | slower board",
         [
-            (normal, 0.02, 5, 38),
-            (normal, 0.02, 10, 160),
-            (normal, 0.05, 10, 38),
-            (skewed, 0.02, 10, 38),
-            (two_humped, 0.02, 5, 38),
-            (two_humped, 0.1, 3, 38),
+            (normal, 0.02, 5, 38, 0.0),
+            (normal, 0.02, 10, 160, 0.0),
+            (normal, 0.05, 10, 38, 0.0),
+            (skewed, 0.02, 10, 38, 0.0),
+            (two_humped, 0.02, 5, 38, 0.0),
+            (two_humped, 0.1, 3, 38, 0.0),
+            (normal, 0.02, 10, 38, 0.01),
+            (normal, 0.02, 10, 38, 0.02),
         ],
     ),
     "history": (

@@ -1,5 +1,6 @@
 """Compare BASE with NEW. Each side is one run, or one run on each of several boards."""
 
+import functools
 import re
 import statistics
 from collections.abc import Callable, Collection, Sequence
@@ -66,6 +67,7 @@ class CaseComparison:
     design: Design
     offset: RunOffset | None  # This is None within one run.
     layers: tuple[LayerChange, ...] = ()
+    layers_took_turns: bool = False
 
     @property
     def name(self) -> str:
@@ -105,9 +107,13 @@ class CaseComparison:
 
     def share(self, layer: LayerChange) -> float | None:
         """Return the layer's share of the change, or None if the layers cancel each other out."""
+        return layer.delta_ms / self._shared_ms if self._shared_ms else None
+
+    @functools.cached_property
+    def _shared_ms(self) -> float | None:
         total_ms = sum(each.delta_ms for each in self.layers)
         moved_ms = sum(abs(each.delta_ms) for each in self.layers)
-        return layer.delta_ms / total_ms if self.changed and abs(total_ms) > moved_ms / 2 else None
+        return total_ms if self.changed and abs(total_ms) > moved_ms / 2 else None
 
     @property
     def only_placed_differently(self) -> list[LayerChange]:
@@ -179,7 +185,11 @@ class Comparison:
             (case, each)
             for case in self.cases
             for each in case.gated
-            if (each.interval[1] > 1 + self.margin if each.interval else each.verdict != "faster")
+            if (
+                each.gate_interval[1] > 1 + self.margin
+                if each.gate_interval
+                else each.verdict != "faster"
+            )
         ]
 
     @property
@@ -258,7 +268,7 @@ def _offset(
     if runs.is_one_run and (a.id == b.id or not a.imported):
         return None
     if given is not None:
-        return RunOffset(given, "given")
+        return RunOffset(given, "given", known=given)
     return run_offset.estimate([(runs.base, a), (runs.new, b)], earlier)
 
 
@@ -271,7 +281,7 @@ def _compare(
     count: int,
     offset: RunOffset | None,
 ) -> CaseComparison:
-    design = Design(offset=offset.spread if offset else 0)
+    design = Design(offset=offset.spread, known_offset=offset.known) if offset else Design()
     if not offset and a.id != b.id:
         design = ratios.design_within_run([a, b])
 

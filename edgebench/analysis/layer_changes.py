@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from edgebench.analysis import (
     fusion,
@@ -66,14 +66,15 @@ def with_layers(cases: Sequence["CaseComparison"], margin: float) -> tuple["Case
         before, after = (layer_medians(case, each.basis) for case in pair)
         alike = before and after and len(before[0]) == len(after[0])
         if alike and pairing.same_network(each.base, each.new):
-            rows: tuple[Any, Any] | None = before, after
+            rows: ratios.LayerRows | None = ratios.LayerRows(before, after)
             if each.basis == "warm" and not (each.base.imported or each.new.imported):
                 medians_only = each.change.launch_summary == ratios.MEDIAN
                 rows = ratios.layer_rows(pair, each.design, medians_only)
             if rows:
                 medians[number], sides[number] = (before, after), rows
     result = list(cases)
-    all_judged = judge_layers(list(sides.values()), margin, [cases[n].design for n in sides])
+    both = [(each.base, each.new) for each in sides.values()]
+    all_judged = judge_layers(both, margin, [cases[n].design for n in sides])
     for number, judged in zip(sides, all_judged, strict=True):
         each = cases[number]
         base_ms, new_ms = map(_typical_layers_ms, medians[number])
@@ -98,7 +99,8 @@ def with_layers(cases: Sequence["CaseComparison"], margin: float) -> tuple["Case
             layers[decided] = replace(layers[decided], change=change)
         within_groups = {index for others in groups.values() for index in others}
         layers = [layer for layer in layers if layer.row.index not in within_groups]
-        result[number] = _allow_for_placement(replace(each, layers=tuple(layers)), margin)
+        each = replace(each, layers=tuple(layers), layers_took_turns=sides[number].took_turns)
+        result[number] = _allow_for_placement(each, margin)
     return tuple(result)
 
 

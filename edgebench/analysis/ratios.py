@@ -4,8 +4,10 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edgebench.analysis import verdicts
 from edgebench.analysis.verdicts import Change, Contrast, Design, Floats
@@ -108,7 +110,13 @@ def summaries(
     return round_ratios.best_name(fewest), logs
 
 
-def layer_rows(pair: Pair, design: Design, medians_only: bool) -> tuple[Floats, Floats] | None:
+class LayerRows(NamedTuple):
+    base: ArrayLike
+    new: ArrayLike
+    took_turns: bool = False
+
+
+def layer_rows(pair: Pair, design: Design, medians_only: bool) -> LayerRows | None:
     """Return a row of layer times for each launch of two swept cases, summed up like the passes.
 
     With a paired design, rows with the same index are from one round. None means no such round.
@@ -119,7 +127,8 @@ def layer_rows(pair: Pair, design: Design, medians_only: bool) -> tuple[Floats, 
         if not medians_only and (shared := round_ratios.took_turns(rounds)):
             logs = [[_logs(launch["turns_ms"]) for launch in rounds[index]] for index in shared]
             usual = np.array([np.median(a, axis=0) for a, _ in logs])
-            return np.exp(usual), np.exp(usual + [np.median(b - a, axis=0) for a, b in logs])
+            changes = [np.median(b - a, axis=0) for a, b in logs]
+            return LayerRows(np.exp(usual), np.exp(usual + changes), took_turns=True)
         sides = [[a for a, _ in rounds], [b for _, b in rounds]]
     passes = [[each["passes_ms"] for each in side if each["passes_ms"]] for side in sides]
     if not all(passes):
@@ -135,7 +144,7 @@ def layer_rows(pair: Pair, design: Design, medians_only: bool) -> tuple[Floats, 
         return np.asarray(np.exp(np.mean(best, axis=0)))
 
     base, new = (np.array(list(map(summary, side))) for side in passes)
-    return base, new
+    return LayerRows(base, new)
 
 
 def _layer_times(launch: Launch) -> Json:

@@ -25,6 +25,7 @@ class RunOffset:
     spread: float  # This is the standard deviation of one run's shift, in logs.
     origin: Literal["default", "history", "given"]
     runs: int = 0  # It was estimated from this many runs.
+    known: float = 0  # This much was given or seen in those runs. The rest is only assumed.
 
 
 DEFAULT_OFFSET = RunOffset(DEFAULT_SPREAD, "default")
@@ -99,5 +100,6 @@ def of_series(series: Sequence[Sequence[Sequence[float]]]) -> RunOffset:
     # A few runs may agree by chance. That raises a small estimate, at most to the default.
     upper_limit = variance * freedom / special.chdtri(freedom, _CONFIDENCE)
     raised = min(upper_limit - of_launches, DEFAULT_SPREAD**2)
-    spread = math.sqrt(max(variance - of_launches, raised, _SMALLEST_SPREAD**2))
-    return RunOffset(spread, "history", sum(map(len, series)))
+    seen = max(variance - of_launches, 0)
+    spread = math.sqrt(max(seen, raised, _SMALLEST_SPREAD**2))
+    return RunOffset(spread, "history", sum(map(len, series)), math.sqrt(seen))

@@ -29,6 +29,7 @@ class Design:
 
     test: Test = "welch"  # The paired tests need launches from the same rounds of one run.
     offset: float = 0  # Each run shifts all of its log times, with this standard deviation.
+    known_offset: float = 0  # This much of `offset` was measured or given, and not just assumed.
 
     @property
     def paired(self) -> bool:
@@ -127,6 +128,8 @@ class Change:
     test: Test | None = None  # One launch gives no interval, and so no test.
     launch_summary: str = round_ratios.MEDIAN
     launches_used: int = 1  # The side with fewer launches gave this many to the test.
+    # An offset that is only assumed must trip no gate, so this allows only for the known one.
+    gate_interval: tuple[float, float] | None = None
 
     @property
     def unmoved(self) -> bool:
@@ -149,17 +152,22 @@ def judge(
 
 
 def judge_contrast(difference: Contrast, margin: float, level: float) -> Change:
-    ratio, bounds = float(np.exp(difference.log_ratio)), difference.interval(level)
-    has_offset = bounds and difference.design.offset
+    def interval(offset: float) -> tuple[float, float] | None:
+        bounds = difference.with_offset(offset).interval(level)
+        return bounds and (float(bounds[0]), float(bounds[1]))
+
+    design = difference.design
+    bounds = interval(design.offset)
     return Change(
-        ratio,
-        (float(bounds[0]), float(bounds[1])) if bounds else None,
+        float(np.exp(difference.log_ratio)),
+        bounds,
         _verdict(difference, margin, level),
         verdict_without_offset=_verdict(difference.with_offset(0), margin, level)
-        if has_offset
+        if bounds and design.offset
         else None,
-        test=difference.design.test if bounds else None,
+        test=design.test if bounds else None,
         launches_used=difference.launches,
+        gate_interval=interval(design.known_offset) if design.offset else bounds,
     )
 
 

@@ -64,7 +64,7 @@ def advice(result: Bisection) -> Iterator[str]:
     case = ends.comparison.cases[0] if ends.comparison and ends.comparison.cases else None
     if ends.change and any(step.verdict == "undecided" for step in result.steps):
         yield f"A step that is undecided counts as neither good nor bad. {too_noisy}"
-    if ends.change and result.status == "ends-same" and ends.change.verdict != "same":
+    if ends.change and result.status == "ends-same" and ends.change.verdict in ("slower", "faster"):
         yield f"It is {ends.change.verdict}. To find out why, " + (
             "leave out --faster." if request.faster else "add --faster."
         )

@@ -194,7 +194,7 @@ class TestFindings:
         store(lab, "b", cudnn(0), cudnn(1), memory_mb=3964)
         assert findings(lab) == {}
         gates = "--fail-on-regression", "--fail-on-inconclusive"
-        result = compare(lab, "a", "b", *gates, *STEADY_BOARD)
+        result = compare(lab, "a", "b", *gates)
         assert (result["findings"], result["environment_changes"]) == ([], {})
         assert list(findings(lab, "a", "a")) == ["same-run"]
 
@@ -269,8 +269,7 @@ class TestGates:
         store(lab, "b", openmp(0), *second)
         compare(lab)
         compare(lab, "a", "b", "--fail-on-regression", code=regression)
-        gate = "--fail-on-inconclusive", *STEADY_BOARD
-        assert compare(lab, "a", "b", *gate, code=inconclusive)["cases"]
+        assert compare(lab, "a", "b", "--fail-on-inconclusive", code=inconclusive)["cases"]
 
     def test_the_margin_is_applied_and_validated(self, lab):
         store(lab, "a", case())

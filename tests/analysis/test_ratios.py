@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import shlex
 
 import numpy as np
@@ -84,10 +85,23 @@ class TestRounds:
         assert pair["latency_ratio"] == approx(0.9)
         moved = [each for each in pair["layers"] if each["verdict"] != "same"]
         assert [(each["index"], each["tested_ratio"]) for each in moved] == [(1, approx(1.5))]
-        assert "slower; 1.50x in the test" in lab.run("compare", "a:X=0", "a:X=1").out
+        out = lab.run("compare", "a:X=0", "a:X=1").out
+        assert "slower; 1.50x in the test" in out
+        assert (pair["layers_took_turns"], "cannot time layers" in out) == (True, False)
         shown = lab.run("show", "a").out
         assert "Best: net X=0" in shown
         assert "has the lowest latency, but round by round it is slower" in shown
+
+    def test_layers_that_were_not_timed_in_the_turns_are_compared_by_launches(self, lab):
+        base, new = with_turns(side(0), [1] * 6), with_turns(side(1, (1.4, *[1] * 5)), [1.12] * 6)
+        launches = [
+            each.model_copy(update={"turns": each.turns.model_copy(update={"layer_passes": ()})})
+            for each in new.launches
+        ]
+        pair = within(lab, base, new.model_copy(update={"launches": tuple(launches)}))
+        assert (pair["launch_summary"], pair["layers_took_turns"]) == ("turns", False)
+        assert [each["tested_ratio"] for each in pair["layers"]] == approx([1.4, *[1] * 5], 0.02)
+        assert "cannot time layers in a turn" in lab.run("compare", "a:X=0", "a:X=1").out
 
     def test_turns_of_different_groups_are_not_paired(self, lab):
         pair = within(lab, with_turns(side(0), [1] * 6), with_turns(side(1), [2] * 6, "vwxyz"))
@@ -136,6 +150,29 @@ class TestOffset:
         lab.run("compare", "a", "b", "--fail-on-inconclusive", code=1)
         lab.run("compare", "a", "b", "--fail-on-regression", "--offset", "0.5%", code=1)
         assert "--offset 'some' is not" in lab.refused("compare", "a", "b", "--offset", "some")
+
+    @pytest.mark.parametrize(
+        ("earlier", "options", "code"),
+        [
+            ((), (), 0),
+            ((1, 1.01), (), 0),  # So few runs raise the estimate to the default.
+            ((0.97, 1.03, 0.98), (), 1),
+            ((), ("--offset", 2), 1),
+        ],
+    )
+    def test_only_a_known_offset_makes_equal_runs_trip_a_gate(self, lab, earlier, options, code):
+        for each in earlier:
+            store(lab, None, case(each))
+        store(lab, "a", case())
+        store(lab, "b", case())
+        gates = "--fail-on-regression", "--fail-on-inconclusive", *options
+        done = lab.run("compare", "a", "b", "--json", *gates, code=code)
+        assert done.json["cases"][0]["limited_by"] == "offset"
+        assert done.json["may_have_regressed"] == bool(code)
+        assert ("not ruled out" if code else "only assumed") in done.err
+        (margin,) = re.findall(r"--margin (\d+)", lab.run("compare", "a", "b", *options).out)
+        assert between(lab, "--margin", margin, *gates)["verdict"] == "same"
+        assert between(lab, "--margin", int(margin) - 1, *options)["verdict"] == "inconclusive"
 
     @pytest.mark.parametrize(
         ("earlier", "factor", "verdict"),

@@ -75,6 +75,7 @@ def _case_json(case: CaseComparison) -> Json:
         "output": of_output_comparison(case.output.agreement),
         "output_regressed": case.output.regressed,
         **{key: value for each in workloads for key, value in each.items()},
+        "layers_took_turns": case.layers_took_turns,
         "layers": [
             {
                 "index": layer.row.index,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from edgebench.analysis.comparison import Comparison
+from edgebench.analysis.comparison import CaseComparison, Comparison
 from edgebench.analysis.run_offset import FEWEST_RUNS, RunOffset
 from edgebench.analysis.verdicts import MAX_LAUNCHES, Change
 from edgebench.report.labels import format_ratio
@@ -48,7 +48,13 @@ def how_tested(changes: Sequence[Change]) -> Iterator[str]:
 
 def of_comparison(comparison: Comparison) -> Iterator[str]:
     cases = comparison.cases
+    with_layers = [case for case in cases if case.layers]
     yield from how_tested([case.change for case in cases])
+    if any(c.change.launch_summary == "turns" and not c.layers_took_turns for c in with_layers):
+        yield (
+            "ONNX Runtime cannot time layers in a turn. Where a side has no such times, layers are "
+            "compared by their passes back to back, which is noisier."
+        )
     fewer = [c for c in cases if c.design.paired and c.change.launches_used < max(c.launches)]
     if fewer:
         counts = format_list(
@@ -58,8 +64,20 @@ def of_comparison(comparison: Comparison) -> Iterator[str]:
     offsets = [case.offset for case in cases if case.offset and case.change.interval]
     for origin in dict.fromkeys(each.origin for each in offsets):
         yield _offset_sentence([each for each in offsets if each.origin == origin], len(offsets))
-    if any(case.change.limited_by == "offset" for case in cases):
-        yield f"Launches do not reduce that offset. To avoid it, {_ONE_RUN}."
+    if limited := [case for case in cases if case.change.limited_by == "offset"]:
+        yield f"More launches do not reduce that offset. To get a verdict, {_past_offset(limited)}."
+
+
+def _past_offset(cases: Sequence[CaseComparison]) -> str:
+    """Return the ways to a verdict that an offset prevents. Two firmwares never share a run."""
+    ends = [end for case in cases for each in case.gated for end in each.interval or ()]
+    margin_percent = math.ceil(100 * (max(max(ends), 1 / min(ends)) - 1))
+    ways = [f"accept a wider margin with --margin {margin_percent}"]
+    if any(case.offset and case.offset.origin == "default" for case in cases):
+        ways.append("give the board's --offset if you know it")
+        if not any(case.new.imported or case.base.imported for case in cases):
+            ways.append("repeat NEW a few times with `edgebench sweep --like` and compare the last")
+    return "; or ".join([_ONE_RUN, *ways])
 
 
 def _offset_sentence(offsets: Sequence[RunOffset], total: int) -> str:
@@ -69,7 +87,7 @@ def _offset_sentence(offsets: Sequence[RunOffset], total: int) -> str:
         "given": "as given with --offset",
         "history": f"estimated from up to {max(each.runs for each in offsets)} earlier runs",
         "default": f"which is the default. An estimate needs {FEWEST_RUNS} earlier runs of the "
-        "same case on the same board. If you know the offset, give it with --offset",
+        "same case and code on the same board",
     }
     where = f"In {format_count(len(offsets), 'case')}, the" if len(offsets) < total else "The"
     origin = origins[offsets[0].origin]
@@ -78,8 +96,10 @@ def _offset_sentence(offsets: Sequence[RunOffset], total: int) -> str:
 
 def gate_warning(comparison: Comparison) -> str | None:
     """Say which regressions the data does not rule out, although it shows none."""
-    if comparison.regressed or not (open_changes := comparison.possibly_slower):
+    if comparison.regressed:
         return None
+    if not (open_changes := comparison.possibly_slower):
+        return _assumed_offset_warning(comparison)
     names = format_list(list(dict.fromkeys(case.name for case, _ in open_changes)), 3, "; ")
     changes = [change for _, change in open_changes]
     text = f"A slowdown of more than {100 * comparison.margin:g}% is not ruled out for: {names}."
@@ -90,8 +110,19 @@ def gate_warning(comparison: Comparison) -> str | None:
         )
     if all(case.design.paired for case, _ in open_changes):
         return f"{text} To decide it, sweep with more rounds, and with --interleave passes."
-    if any(change.limited_by == "offset" for change in changes):
-        return (
-            f"{text} To decide it, {_ONE_RUN}, or give a larger --margin or the board's --offset."
-        )
+    if limited := [case for case, change in open_changes if change.limited_by == "offset"]:
+        return f"{text} To decide it, {_past_offset(limited)}."
     return f"{text} To decide it, make more launches, or {_ONE_RUN}."
+
+
+def _assumed_offset_warning(comparison: Comparison) -> str | None:
+    changes = [each for case in comparison.cases for each in case.gated]
+    slowest = max((each.interval[1] for each in changes if each.interval), default=1)
+    if slowest <= 1 + comparison.margin:
+        return None
+    return (
+        f"The gate passes, as the measurements show no slowdown of more than "
+        f"{100 * comparison.margin:g}%. An offset between the runs, which is only assumed, could "
+        f"hide one of up to {format_ratio(slowest)}. To make --fail-on-inconclusive allow for it, "
+        f"give --offset. To avoid it, {_ONE_RUN}."
+    )

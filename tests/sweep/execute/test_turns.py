@@ -266,6 +266,27 @@ def test_a_case_is_charged_only_for_the_power_and_memory_of_its_own_passes(lab, 
 
 
 @pytest.mark.slow
+def test_each_case_starts_on_a_cooled_board_and_waiting_for_that_is_no_timeout(lab, new_board):
+    """The first case heats the board for good, so the second waits longer than --timeout."""
+    board = new_board(boards.nano)
+    zone = board.root / "sys/class/thermal/thermal_zone0/temp"
+    heat = lab.write(
+        "heat", f"[ $EDGEBENCH_TURNS ] || exit 0; echo 70000 > {zone}.new; mv {zone}.new {zone}"
+    )
+    options = ("--env", f"STANDIN_RUN=sh {heat}", "--env", "COPY=1,2", "--flag", "GPU=0")
+    options += ("--cool-to", 60, "--cool-timeout", 4, "--timeout", 3, "--launches", 1)
+    result = lab.sweep("--interleave", "passes", "--passes", 2, *options, board="b")
+    seen = {
+        case.launches[0].conditions.start_temp_c: (
+            len(case.launches[0].turns.passes_ms),
+            "not-cooled" in {each.code for each in case.warnings},
+        )
+        for case in stored(lab, result).cases
+    }
+    assert seen == {50: (2, False), 70: (2, True)}
+
+
+@pytest.mark.slow
 def test_turns_decide_a_sweep_by_themselves(lab, standin):
     options = ("--until-decided", "--env", "STANDIN_SCALE=1,1.2", "--passes", 2, "--launches", 2)
     run = lab.sweep("--source", standin, *TURNS, *options)
@@ -286,5 +307,6 @@ def test_the_spinning_workers_of_real_engines_stop(lab, debian_darknet):
     assert [(len(each.passes_ms), each.threads_stopped) for each in taken] == [(3, True)] * 3
     assert max(each.waiting_cpu_ms for each in taken) <= 20
     assert [len(each.layer_passes) for each in taken] == [3, 0, 3]
+    assert all(case.launches[0].layer_passes for case in cases)
     assert darknet.build.placed_as_darknet
     assert [case.agreement.agrees for case in cases[1:]] == [True, True]
