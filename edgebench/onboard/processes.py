@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import errno
-import functools
 import os
 import re
 import signal
@@ -88,16 +87,18 @@ class Supervisor:
         env.pop(TURNS_VARIABLE, None)
         if takes_turns:
             env[TURNS_VARIABLE] = "1"
-        start = functools.partial(
-            subprocess.Popen,
-            argv,
-            cwd=str(cwd),
-            env=env,
-            stdin=streams[0],
-            stdout=streams[1],
-            stderr=streams[2],
-            preexec_fn=self._enter_child,
-        )
+
+        def start() -> "subprocess.Popen[bytes]":
+            return subprocess.Popen(
+                argv,
+                cwd=str(cwd),
+                env=env,
+                stdin=streams[0],
+                stdout=streams[1],
+                stderr=streams[2],
+                preexec_fn=self._enter_child,
+            )
+
         process = Process(self, start, cwd, streams[1:], takes_turns)
         self._groups.append(process.pid)
         outcome = process.wait(limits)

@@ -89,17 +89,19 @@ class Rounds:
             if sum(self._costs_s[name] for name in names) / number > left_s:
                 return []
         else:
-            names = self._imprecise(number, can_run, left_s)
+            names = self._imprecise(goal["precision"], number, can_run, left_s)
         order = random.Random("{}-{}".format(goal["seed"], number))
         return steps_of_round(number + 1, [self._cases[name] for name in sorted(names)], order)
 
-    def _imprecise(self, number: int, can_run: Callable[[str], bool], left_s: float) -> List[str]:
+    def _imprecise(
+        self, precision: float, number: int, can_run: Callable[[str], bool], left_s: float
+    ) -> List[str]:
         """Return the cases that need another launch. The least precise are served first."""
         unsettled = [
             name
             for name, medians in self._medians_ms.items()
             if len(medians) == number and can_run(name)
-            if not is_settled(medians, self._goal["precision"])
+            if not is_settled(medians, precision)
         ]
         chosen = []
         for name in sorted(unsettled, key=lambda name: -reach(self._medians_ms[name])):
