@@ -50,7 +50,13 @@ class TestVariables:
         ]
         assert effects == [("GPU", "1", 2, []), ("env.GPU", "8", 3, [])]
         run = RunFolder(lab.results / clash).run()
-        assert list(axis_values(run, run.cases)[0][0]) == ["GPU", "env.GPU", "X", "source"]
+        assert list(axis_values(run, run.cases)[0][0]) == [
+            "GPU",
+            "env.GPU",
+            "X",
+            "source",
+            "engine",
+        ]
         plots = lab.run("plot", "a", "--out", "plots", "--format", "svg", "--json").json["plots"]
         assert any(plot["title"].startswith("env.GPU=8 is 3.00x slower") for plot in plots)
 

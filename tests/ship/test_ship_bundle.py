@@ -22,6 +22,7 @@ from tests.support import boards, networks, tools
 from tests.support import wheels as standins
 from tests.support.cudnn import make_cudnn, make_cudnn_standin
 from tests.support.lab import QUICK, make_standin
+from tests.support.nvidia import path_with_nvcc
 from tests.support.real import DETECTOR, FAULTS
 
 SUMS = r"(?m)^layer (\d+): (\d+) values, sum of squares (\S+)$"
@@ -168,7 +169,8 @@ def test_changed_weights_are_refused(lab):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("face", ["cuda", "cmake"])
-def test_a_bundle_uses_the_chosen_cudnn_and_the_fastest_algorithms(lab, face):
+def test_a_bundle_uses_the_chosen_cudnn_and_the_fastest_algorithms(lab, monkeypatch, face):
+    monkeypatch.setenv("PATH", path_with_nvcc(lab.home, "11.4"))
     cudnn = make_cudnn(lab.cwd / "cudnn 8", "8.0.0")
     lab.set_board("local", profile="jetson-nano")
     source = make_cudnn_standin(lab.cwd / "darknet", face)

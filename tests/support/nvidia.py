@@ -6,6 +6,8 @@ import subprocess
 import tarfile
 import zipfile
 
+from tests.support import tools
+
 
 def shared_library(path, code="", *options):
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -89,3 +91,10 @@ def toolkit_files(version, library=b""):
     names = (f"lib64/lib{name}.so.{major}" for name in ("cudart", "cublas", "curand"))
     files = {"include/cuda_runtime_api.h": define.encode(), "bin/nvcc": b"", "nvvm/bin/cicc": b""}
     return files | dict.fromkeys(names, library)
+
+
+def path_with_nvcc(folder, version="10.2"):
+    """Return a PATH whose nvcc only prints a version. The machine's own may suit no old cuDNN."""
+    write(folder, {"bin/nvcc": f"#!/bin/sh\necho release {version}, V{version}.0\n".encode()})
+    (folder / "bin/nvcc").chmod(0o755)
+    return f"{folder}/bin:{tools.PATH}"

@@ -12,6 +12,7 @@ import edgebench
 from tests.support import tools
 from tests.support.cudnn import make_cudnn, make_cudnn_standin
 from tests.support.lab import QUICK, Lab, codes
+from tests.support.nvidia import path_with_nvcc
 
 MB = 1 << 20
 CUDNN = ("--flag", "GPU=1", "--flag", "CUDNN=1")
@@ -43,6 +44,7 @@ def swept(tmp_path_factory):
     """The one sweep of two cuDNNs. Tests only read it."""
     with pytest.MonkeyPatch.context() as monkeypatch:
         lab = Lab(tmp_path_factory.mktemp("algorithms"), monkeypatch)
+        monkeypatch.setenv("PATH", path_with_nvcc(lab.home / "nvcc"))
         for version in ("7.6.3", "8.0.0"):
             make_cudnn(lab.cwd / version, version)
         tree = make_cudnn_standin(lab.cwd / "darknet")
@@ -55,6 +57,7 @@ def two(swept, monkeypatch):
     lab, _ = swept
     monkeypatch.setenv("HOME", str(lab.home))
     monkeypatch.setenv("EDGEBENCH_LOCK_FILE", str(lab.home / "lock"))
+    monkeypatch.setenv("PATH", path_with_nvcc(lab.home / "nvcc"))
     monkeypatch.chdir(lab.cwd)
     return swept
 
@@ -239,7 +242,8 @@ def test_a_failed_measurement_costs_only_the_fastest_case(lab, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_run_keeps_its_algorithms_when_it_resumes_on_a_cleaned_board(lab, server):
+def test_a_run_keeps_its_algorithms_when_it_resumes_on_a_cleaned_board(lab, new_sshd):
+    server = new_sshd(options=[f'SetEnv "PATH={path_with_nvcc(lab.home)}"'])
     lab.add_board("nano", server, sources=[str(make_cudnn_standin(lab.cwd / "darknet"))])
     held, opened = lab.cwd / "held", lab.cwd / "open"
     wait = f"touch {held}; until [ -e {opened} ]; do sleep 0.1; done"
@@ -256,7 +260,8 @@ def test_a_run_keeps_its_algorithms_when_it_resumes_on_a_cleaned_board(lab, serv
 
 
 @pytest.mark.slow
-def test_a_cmake_build_is_recorded_and_patched(lab):
+def test_a_cmake_build_is_recorded_and_patched(lab, monkeypatch):
+    monkeypatch.setenv("PATH", path_with_nvcc(lab.home, "11.4"))
     options = "--cudnn", make_cudnn(lab.cwd / "cudnn", "8.0.0"), "--flag", "CUDNN_HALF=1", *QUICK
     options += "--flag", "CFLAGS=-O2 -flto"  # hank-ai's release builds optimise at link time.
     tree = make_cudnn_standin(lab.cwd / "darknet", "cmake")

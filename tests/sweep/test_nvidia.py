@@ -11,13 +11,14 @@ import pytest
 from pytest import approx
 
 from edgebench.selftest import measure
-from tests.support import boards, tools
+from tests.support import boards
 from tests.support.cudnn import make_cudnn, make_cudnn_standin
 from tests.support.lab import QUICK, codes
 from tests.support.nvidia import (
     cudnn_debs,
     cudnn_header,
     elf,
+    path_with_nvcc,
     shared_library,
     toolkit_files,
     write,
@@ -38,7 +39,8 @@ __attribute__((constructor)) static void open_part(void)
 
 
 @pytest.fixture
-def darknet(lab):
+def darknet(lab, monkeypatch):
+    monkeypatch.setenv("PATH", path_with_nvcc(lab.home / "nvcc"))
     tree = make_cudnn_standin(lab.cwd / "darknet")
     lab.set_board("local", profile="jetson-nano", sources=[str(tree)])
     return tree
@@ -53,7 +55,8 @@ def errors(run):
     return [case["error"] and case["error"]["cause"] for case in run["cases"]]
 
 
-def test_two_versions_are_compared_in_one_sweep_through_sshd(lab, server, darknet, tmp_path):
+def test_two_versions_are_compared_in_one_sweep_through_sshd(lab, new_sshd, darknet, tmp_path):
+    server = new_sshd(options=[f'SetEnv "PATH={path_with_nvcc(tmp_path)}"'])
     lab.add_board("nano", server, profile="jetson-nano", sources=[str(darknet)])
     deb = cudnn_debs(lab.cwd / "debs", make_cudnn(tmp_path / "7", "7.6.3"))
     on_board = make_cudnn(tmp_path / "8", "8.0.0")
@@ -289,9 +292,7 @@ def test_the_self_test_checks_the_choice_and_the_verification(lab, darknet, monk
     toolkit = write(lab.home / "cuda", toolkit_files("12.2"))
     runtime = shared_library(toolkit / "lib64/libcudart.so.12")
     runtime.with_name("libcudart.so").symlink_to(runtime.name)
-    (toolkit / "bin/nvcc").write_text("#!/bin/sh\necho release 12.2, V12.2.140\n")
-    (toolkit / "bin/nvcc").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{toolkit}/bin:{tools.PATH}")
+    monkeypatch.setenv("PATH", path_with_nvcc(toolkit, "12.2"))
     with (darknet / "Makefile").open("a") as makefile:
         makefile.write("ifeq ($(GPU), 1)\nLDFLAGS+=-Wl,--no-as-needed -lcudart\nendif\n")
     checks = lab.run("selftest", "--board", "local", *CUDNN, "--json").json["checks"]
