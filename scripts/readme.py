@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import edgebench
-from edgebench.report.plots import files
+from edgebench.report import plot_files
 
 PROJECT = Path(__file__).parent.parent
 
@@ -16,7 +16,7 @@ def main() -> None:
     def picture(found: re.Match[str]) -> str:
         path, figure = found[1], figures[found[2]]
         (PROJECT / path).parent.mkdir(exist_ok=True)
-        (PROJECT / path).write_bytes(files.render(figure, "png"))
+        (PROJECT / path).write_bytes(plot_files.render(figure, "png"))
         return f"![{figure.get_label()}]({path})"
 
     text = re.sub(r"(?ms)^```text\n.*?^```", lambda _: f"```text\n{run}\n```", readme.read_text())
