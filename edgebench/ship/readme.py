@@ -44,7 +44,7 @@ def write(
         "## Files",
         "\n".join(f"- `{name}`: {prose(text)}" for name, text in contents.items()),
         "## What was measured",
-        *("\n".join(markdown.as_markdown([each])) for each in _measurements(measured)),
+        *("\n".join(markdown.as_markdown(each)) for each in _measurements(measured)),
     ]
     return ("\n\n".join(blocks) + "\n").encode()
 
@@ -78,7 +78,7 @@ def _expected_output(measured: MeasuredCase) -> Iterator[str]:
     )
 
 
-def _measurements(measured: MeasuredCase) -> list[Section]:
+def _measurements(measured: MeasuredCase) -> list[list[Section]]:
     public = privacy.public_run(measured.run)
     (case,), manifest = public.cases, public.manifest
     summary, state = summarize(case), shell.board_state(measured)
@@ -95,7 +95,7 @@ def _measurements(measured: MeasuredCase) -> list[Section]:
     facts += [("the first pass", f"{format_number(summary.cold_ms)} ms")]
     if summary.peak_memory_mb:
         facts.append(("peak memory", f"{format_number(summary.peak_memory_mb)} MB"))
-    speed = Section("Speed", facts=facts, sections=run.workload_sections(public))
+    speed = [Section("Speed", facts=facts), *run.workload_sections(public)]
 
     # The run's own state is empty where its cases differ, so this case's takes its place.
     environment = manifest.environment.model_copy(update=state.model_dump())
@@ -104,4 +104,4 @@ def _measurements(measured: MeasuredCase) -> list[Section]:
     facts = [(name, text) for name, text in facts if name not in ("source", "cfg", "base flags")]
     facts.append(("case variables", " ".join(f"{k}={v}" for k, v in case.variables.items())))
     parts = [conditions.section([case]), builds.section([case]), warnings.section(public)]
-    return [speed, Section("Conditions", facts=facts, sections=parts)]
+    return [speed, [Section("Conditions", facts=facts), *parts]]

@@ -180,7 +180,8 @@ def test_a_bundle_uses_the_chosen_cudnn_and_the_fastest_algorithms(lab, monkeypa
     folder = bundle(lab, run, case)
     assert b"WINOGRAD" in (folder / "patches/1-cudnn-algorithms.patch").read_bytes()
     printed = follow_readme(folder, case, CUDNN_FOLDER=str(cudnn))
-    assert float(printed.split()[0]) == approx(case.launch_medians_ms[0], rel=0.01)  # a fake clock
+    (pass_ms,) = re.findall(r"(?m)^(\S+) ms a pass$", printed)
+    assert float(pass_ms) == approx(case.launch_medians_ms[0], rel=0.01)  # a fake clock
 
 
 @pytest.mark.slow

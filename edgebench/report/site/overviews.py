@@ -39,8 +39,8 @@ def best_cases(boards: Sequence[SiteBoard], root: str) -> Section:
     rows = [_best_row(board, each, root) for board in boards for each in board.fastest]
     header = ["board and model", "latency ms", "case", "95% interval", "FPS", "cold ms", "run"]
     origin = (
-        "Each case counts with its latest result on the board's present firmware. A model that "
-        "has no such result is not listed."
+        "Each case counts with its latest result on the board's present firmware, unless it "
+        "has since failed or given a wrong output. A model that has no such result is not listed."
     )
     table = Table([*header, "date (UTC)"], "<><>>><<", rows)
     return Section("Best case for each board and model", table, footnotes=[origin])

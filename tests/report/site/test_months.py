@@ -73,7 +73,8 @@ def assert_agrees_with_compare(ask, link, text):
 
 
 def test_the_best_cases_agree_with_show(index, ask):
-    best, plot = rows(index, "Best case for each board and model"), index.locator("svg:visible")
+    best = rows(index, "Best case for each board and model")
+    plot = index.locator("svg:visible").first
     run_ids = [row["links"][-1].split("/")[1] for row in best]
     # The nano's best is from the partial run, although a small run with a slow case came later.
     assert list(map(day_of, run_ids)) == [95, 91, 98]
@@ -85,6 +86,17 @@ def test_the_best_cases_agree_with_show(index, ask):
         assert [latency, fps, cold] == wanted
         assert interval == " - ".join(map(format_number, (ms["low"], ms["high"])))
         assert f"{latency} ms" in plot.text_content()
+
+
+def test_the_choices_agree_with_best(index, ask):
+    def figures(choice):
+        numbers = (format_number(choice[key]) for key in ("bflops", "fps", "fps_low", "fps_high"))
+        bflops, fps, *interval = numbers
+        return [choice["name"], choice["board"], bflops, fps, " - ".join(interval)]
+
+    shown = [row["cells"][:5] for row in rows(index, "What to run")]
+    assert shown == list(map(figures, ask("best")["choices"]))
+    assert len(shown) == 4
 
 
 def test_the_changes_are_those_that_were_planted(index, ask):
