@@ -216,7 +216,10 @@ class _BoardTest:
                 launches=1,
                 passes=1,
             )
-            _, cases = self._sweep(request, _Planter(0, preload=preload), *roles)
+            try:
+                _, cases = self._sweep(request, _Planter(0, preload=preload), *roles)
+            except InputError as error:  # The board's own cuDNN may be for another CUDA.
+                untested |= dict.fromkeys(specs, " ".join(error.cause.split()))
         return evidence.model_copy(update={"nvidia_cases": cases, "nvidia_untested": untested})
 
     def _time(

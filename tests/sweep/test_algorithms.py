@@ -277,6 +277,7 @@ def test_a_cmake_build_is_recorded_and_patched(lab, monkeypatch):
 @pytest.mark.slow
 def test_the_self_test_checks_the_algorithms(lab, monkeypatch):
     install(lab, monkeypatch)
+    monkeypatch.setenv("PATH", path_with_nvcc(lab.home, "13.0"))  # It does not suit cuDNN 8.
     monkeypatch.setattr("edgebench.selftest.measure._IDLE_MS", 0)
     monkeypatch.setattr("edgebench.selftest.measure._LOAD_MS", 1)
     tree = make_cudnn_standin(lab.cwd / "darknet")
@@ -284,6 +285,8 @@ def test_the_self_test_checks_the_algorithms(lab, monkeypatch):
     def statuses(*options, code):
         command = "selftest", "--board", "local", "--source", tree, *CUDNN, "--json", *options
         checks = lab.run(*command, code=code).json["checks"]
+        (chosen,) = (each for each in checks if each["name"] == "cuda/chosen-cudnn")
+        assert (chosen["status"], "has CUDA 13.0" in chosen["detail"]) == ("skipped", True)
         return {each["name"]: each["status"] for each in checks if "algorithm" in each["name"]}
 
     names = "cuda/algorithms", "cuda/algorithm-times", "cuda/fastest-algorithms"
