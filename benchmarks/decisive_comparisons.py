@@ -86,7 +86,7 @@ class Sweeps:
         if not folders:
             raise SystemExit(f"{folder} has no complete run of {method} for '{condition}'.")
         steps = [step for each in folders for step in each.finished_steps()]
-        runs = [each.run() for each in folders]
+        runs = [without_weights(each.run()) for each in folders]
         cases = [case for run in runs for case in run.cases]
         rounds_s = sum(result.outcome.seconds for step, result in steps if step.round)
         all_s = sum(result.outcome.seconds for step, result in steps if step.kind != "build")
@@ -115,7 +115,7 @@ class Sweeps:
             [(base, scaled(new, factor)) for base, new in itertools.permutations(both)]
             for run in self.runs
             for a, b in IDENTICAL
-            for both in zip(run.cases[a].launches, run.cases[b].launches, strict=True)
+            for both in rounds_at_one_speed(run.cases[a], run.cases[b])
         ]
         draw, case = random.Random(0), self.runs[0].cases[0]
         # A round that is drawn twice would make a few rounds look steadier than they are.
@@ -149,6 +149,25 @@ def part(run, index, rounds=slice(None)):
     case = run.cases[index]
     case = case.model_copy(update={"launches": case.launches[rounds]})
     return run.model_copy(update={"cases": (case,)})
+
+
+def without_weights(run):
+    """Each run has a seed of its own, and so other weights. They must count as repeats anyway."""
+    cases = tuple(case.model_copy(update={"weights": None}) for case in run.cases)
+    return run.model_copy(update={"cases": cases})
+
+
+def rounds_at_one_speed(a, b):
+    """Return the rounds of two cases, scaled to 100 ms on average.
+
+    Rounds are drawn from many runs. An unpaired test would take the differences between those runs
+    for noise, and would look worse than it is within one run.
+    """
+    factor = 100 / statistics.geometric_mean([*a.launch_medians_ms, *b.launch_medians_ms])
+    return [
+        [scaled(launch, factor) for launch in both]
+        for both in zip(a.launches, b.launches, strict=True)
+    ]
 
 
 def scaled(launch, factor):
