@@ -20,7 +20,7 @@ class Finding:
 
 def repeat_warning(code: str, meaning: str, run: Run) -> Finding:
     """Return a finding that points the reader to a warning of one side."""
-    message = f"{meaning}: it has the warning {code}. `edgebench show` has the details."
+    message = f"{meaning}: it has the warning {code}. This command shows the details."
     return Finding(code, message, f"edgebench show {run.manifest.id}")
 
 
