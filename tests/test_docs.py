@@ -37,7 +37,7 @@ def test_the_example_is_the_demo_and_the_default_store_does_not_list_it(lab):
     shutil.copytree(EXAMPLE, lab.results / "example")
     assert lab.run("list", "--json").json == []
     (run,) = lab.run("--results", EXAMPLE, "list", "--json").json
-    assert (run["label"], run["board"], run["case_counts"]) == ("demo", "local", {"ok": 2})
+    assert (run["label"], run["board"], run["case_counts"]) == ("demo", "local", {"ok": 3})
     text = "".join(path.read_text() for path in EXAMPLE.rglob("*") if path.is_file())
     assert not re.findall(r"/(?:home|root|tmp|work|Users)\b|\w@\d+\.\d+\.\d+\.\d", text)
 

@@ -12,7 +12,7 @@ from tests.support import runs, tools
 from tests.support.lab import QUICK, codes
 from tests.support.ledger import Ledger, tickets
 
-SWEPT = next((tools.PROJECT / "results/example").iterdir())
+SWEPT = tools.PROJECT / "tests/data/format1/20261225-154707-local-9de0"
 
 
 @pytest.fixture
