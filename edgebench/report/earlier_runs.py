@@ -24,7 +24,7 @@ class EarlierRun:
     id: str
     launch_count: int
     status: str
-    path: Path = field(repr=False)
+    path: Path = field(repr=False)  # This is absolute, because it keys the cache of `_load`.
 
 
 def choose(newest_first: Sequence[Manifest], sides: Iterable[Manifest]) -> list[int]:
@@ -47,7 +47,10 @@ class StoredRuns:
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._manifests = [manifest for _, manifest in entries]
-        self._runs = [EarlierRun(m.id, m.launch_count, m.status, f.path) for f, m in entries]
+        self._runs = [
+            EarlierRun(manifest.id, manifest.launch_count, manifest.status, folder.path.absolute())
+            for folder, manifest in entries
+        ]
 
     def before(self, sides: Iterable[Manifest]) -> tuple[EarlierRun, ...]:
         return tuple(self._runs[at] for at in choose(self._manifests, sides))
