@@ -1,4 +1,4 @@
-"""These tests open the report in headless Chromium. The slow ones use Firefox too."""
+"""These tests open the report in a real browser."""
 
 import contextlib
 import functools
@@ -11,10 +11,10 @@ from xml.etree import ElementTree
 import pytest
 from click.testing import CliRunner
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from edgebench.cli import main
-from tests.support import browser, firefox, showcase, tools
+from tests.support import showcase, tools
 from tests.support.showcase import JP44, case, store
 
 pytestmark = pytest.mark.xdist_group("browser")  # one site and one browser serve them all
@@ -50,37 +50,18 @@ def site(tmp_path_factory):
     return out
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with sync_playwright() as playwright, contextlib.closing(browser.launch(playwright)) as opened:
-        yield opened
-
-
 @pytest.fixture
-def tab(chromium):
+def tab(opened_browser):
     """Open a page. Any message on its console fails the test."""
-    with contextlib.closing(chromium.new_context()) as context:
+    with contextlib.closing(opened_browser.new_context()) as context:
         page, messages = context.new_page(), []
         page.requested = []
         page.on("console", lambda message: messages.append(message.text))
-        page.on("pageerror", messages.append)
+        page.on("pageerror", lambda error: messages.append(error.message))
         page.on("requestfailed", lambda request: messages.append(request.url))
         page.on("request", lambda request: page.requested.append(request.url))
         yield page
     assert messages == []
-
-
-@pytest.fixture(scope="module")
-def firefox_tab(tmp_path_factory):
-    with firefox.open_tab(tmp_path_factory.mktemp("firefox")) as opened:
-        yield opened
-
-
-@pytest.fixture(params=["tab", pytest.param("firefox_tab", marks=pytest.mark.slow)])
-def any_tab(request):
-    opened = request.getfixturevalue(request.param)
-    opened.set_viewport_size({"width": 1280, "height": 800})
-    return opened
 
 
 @pytest.fixture
@@ -102,6 +83,11 @@ def visit(tab, site, page):
     tab.goto((site / page).as_uri())
 
 
+def require_file_requests(tab):
+    if tab.context.browser.browser_type.name != "chromium":
+        pytest.skip("Firefox does not report its requests for file: addresses")
+
+
 def pages(site):
     return sorted(str(path.relative_to(site)) for path in site.rglob("*.html"))
 
@@ -113,6 +99,8 @@ def column(table, number):
 
 @pytest.mark.parametrize("location", ["file", "sub-path"])
 def test_every_link_leads_to_a_file_and_nothing_else_is_requested(tab, site, request, location):
+    if location == "file":
+        require_file_requests(tab)
     root = f"{site.as_uri()}/" if location == "file" else request.getfixturevalue("served")
     linked, waiting = {f"{root}index.html"}, [f"{root}index.html"]
     while waiting:
@@ -214,7 +202,16 @@ def test_plots_and_data_download(tab, site, served):
     assert names == [f"pets-20260103-120000-board-1-0002-{end}" for end in ends]
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize(
+    ("opened_browser", "scheme"),
+    [
+        ("chromium", "light"),
+        ("chromium", "dark"),
+        pytest.param("firefox", "light", marks=pytest.mark.slow),
+        pytest.param("dark-firefox", "dark", marks=pytest.mark.slow),
+    ],
+    indirect=["opened_browser"],
+)
 def test_every_page_fits_a_phone_and_follows_the_colour_scheme(tab, site, scheme):
     tab.set_viewport_size({"width": 360, "height": 740})
     tab.emulate_media(color_scheme=scheme)
@@ -233,6 +230,7 @@ def test_every_page_fits_a_phone_and_follows_the_colour_scheme(tab, site, scheme
 
 
 def test_a_comparison_file_needs_no_other_file(tab, site):
+    require_file_requests(tab)
     file = site.parents[2] / "alone/one.html"
     assert list(file.parent.iterdir()) == [file]
     tab.goto(file.as_uri())
@@ -248,27 +246,27 @@ def test_a_comparison_file_needs_no_other_file(tab, site):
     assert json.loads(download.value.path().read_text())["regressed"] is True
 
 
-def test_every_page_can_be_read_on_a_phone(any_tab, site):
+def test_every_page_can_be_read_on_a_phone(tab, site):
     smallest_px = """Math.min(99, ...[...document.querySelectorAll(".narrow text")].map(text =>
         parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a))"""
     dead_anchors = """[...document.querySelectorAll("a[href^='#']")]
         .filter(link => !document.querySelector(link.hash)).length"""
-    any_tab.set_viewport_size({"width": 360, "height": 740})
+    tab.set_viewport_size({"width": 360, "height": 740})
     for page in pages(site):
-        visit(any_tab, site, page)
-        assert any_tab.evaluate("document.querySelectorAll('#tip, #injected, img').length") == 1
-        assert any_tab.evaluate("document.documentElement.scrollWidth") <= 360, page
-        assert any_tab.evaluate(smallest_px) >= 11, page
-        assert any_tab.evaluate(dead_anchors) == 0, page
-        text = any_tab.evaluate("document.body.textContent")
+        visit(tab, site, page)
+        assert tab.evaluate("document.querySelectorAll('#tip, #injected, img').length") == 1
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 360, page
+        assert tab.evaluate(smallest_px) >= 11, page
+        assert tab.evaluate(dead_anchors) == 0, page
+        text = tab.evaluate("document.body.textContent")
         assert ("BASE" in text, "NEW" in text) == (False, False), page
-    assert any_tab.evaluate("document.querySelectorAll('.contents a').length") > 2
+    assert tab.evaluate("document.querySelectorAll('.contents a').length") > 2
 
 
-def test_numbers_with_exponents_sort_by_value(any_tab, site):
-    visit(any_tab, site, OLD)
+def test_numbers_with_exponents_sort_by_value(tab, site):
+    visit(tab, site, OLD)
     texts = ["9e-07", "1.2e-06", "3e-05", "0.001", "0.5", "2", "1e+01", "11"]
-    assert texts == any_tab.evaluate(f"""(() => {{
+    assert texts == tab.evaluate(f"""(() => {{
         const table = document.querySelector("table"), texts = {texts[::-1]};
         [...table.tBodies[0].rows].forEach((row, n) => row.cells[1].textContent = texts[n]);
         table.tHead.rows[0].cells[1].click();
@@ -276,26 +274,26 @@ def test_numbers_with_exponents_sort_by_value(any_tab, site):
     }})()""")
 
 
-def test_a_filter_and_its_rows_agree_after_back(any_tab, site):
+def test_a_filter_and_its_rows_agree_after_back(tab, site):
     state = """new Promise(done => setTimeout(() => done(document.querySelector(".filter") && [
         document.querySelector(".filter").value,
         document.querySelector("table").querySelectorAll("tbody tr:not([hidden])").length])))"""
-    visit(any_tab, site, OLD)
-    any_tab.evaluate("""Object.assign(document.querySelector(".filter"), {value: "GPU=0"})
+    visit(tab, site, OLD)
+    tab.evaluate("""Object.assign(document.querySelector(".filter"), {value: "GPU=0"})
         .dispatchEvent(new Event("input"))""")
-    assert any_tab.evaluate(state) == ["GPU=0", 4]
-    visit(any_tab, site, "index.html")
-    any_tab.go_back()
-    tools.wait_for(lambda: any_tab.evaluate("location.href").endswith(OLD), "the page before")
-    assert tools.wait_for(lambda: any_tab.evaluate(state), "its script") in (["GPU=0", 4], ["", 8])
+    assert tab.evaluate(state) == ["GPU=0", 4]
+    visit(tab, site, "index.html")
+    tab.go_back()
+    tools.wait_for(lambda: tab.evaluate("location.href").endswith(OLD), "the page before")
+    assert tools.wait_for(lambda: tab.evaluate(state), "its script") in (["GPU=0", 4], ["", 8])
 
 
-def test_a_tooltip_keeps_its_lines_and_a_plot_becomes_a_png(any_tab, site):
-    visit(any_tab, site, "boards/board-1/index.html")
-    tip = any_tab.evaluate("""(() => {
+def test_a_tooltip_keeps_its_lines_and_a_plot_becomes_a_png(tab, site):
+    visit(tab, site, "boards/board-1/index.html")
+    tip = tab.evaluate("""(() => {
         const area = document.querySelector(".wide [data-tip]");
         area.dispatchEvent(new PointerEvent("pointermove", {bubbles: true}));
         return document.querySelector("#tip").innerText;
     })()""")
     assert (tip.splitlines()[0], " ms: " in tip.splitlines()[1]) == ("jp43", True)
-    assert any_tab.evaluate("asPng(document.querySelector('figure')).then(url => url.length)") > 1e4
+    assert tab.evaluate("asPng(document.querySelector('figure')).then(url => url.length)") > 1e4

@@ -6,11 +6,10 @@ import re
 
 import pytest
 from click.testing import CliRunner
-from playwright.sync_api import sync_playwright
 
 from edgebench.cli import main
 from edgebench.report.render.text import format_number
-from tests.support import browser, months
+from tests.support import months
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("months")]
 
@@ -45,9 +44,9 @@ def ask(root):
 
 
 @pytest.fixture(scope="module", params=[1280, 360])
-def index(request, root, ask):
-    with sync_playwright() as playwright, contextlib.closing(browser.launch(playwright)) as opened:
-        tab = opened.new_page(viewport={"width": request.param, "height": 800})
+def index(request, root, ask, opened_browser):
+    viewport = {"width": request.param, "height": 800}
+    with contextlib.closing(opened_browser.new_page(viewport=viewport)) as tab:
         tab.goto((root / "site/index.html").as_uri())
         assert tab.evaluate("document.documentElement.scrollWidth") <= request.param
         yield tab
