@@ -14,7 +14,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from edgebench.cli import main
-from tests.support import showcase, tools
+from tests.support import showcase
 from tests.support.showcase import JP44, case, store
 
 pytestmark = pytest.mark.xdist_group("browser")  # one site and one browser serve them all
@@ -275,7 +275,7 @@ def test_numbers_with_exponents_sort_by_value(tab, site):
 
 
 def test_a_filter_and_its_rows_agree_after_back(tab, site):
-    state = """new Promise(done => setTimeout(() => done(document.querySelector(".filter") && [
+    state = """new Promise(done => setTimeout(() => done([
         document.querySelector(".filter").value,
         document.querySelector("table").querySelectorAll("tbody tr:not([hidden])").length])))"""
     visit(tab, site, OLD)
@@ -284,8 +284,8 @@ def test_a_filter_and_its_rows_agree_after_back(tab, site):
     assert tab.evaluate(state) == ["GPU=0", 4]
     visit(tab, site, "index.html")
     tab.go_back()
-    tools.wait_for(lambda: tab.evaluate("location.href").endswith(OLD), "the page before")
-    assert tools.wait_for(lambda: tab.evaluate(state), "its script") in (["GPU=0", 4], ["", 8])
+    assert tab.evaluate("location.href").endswith(OLD)
+    assert tab.evaluate(state) in (["GPU=0", 4], ["", 8])
 
 
 def test_a_tooltip_keeps_its_lines_and_a_plot_becomes_a_png(tab, site):
