@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import settings
 from edgebench.darknet import distro
 from edgebench.darknet.cache import Cache
 from edgebench.errors import InputError
+from edgebench.onboard.protocol import NO_USAGE_REPORTS_VARIABLE
 from edgebench.store.records.run import Origin
 from tests.support import tools
 from tests.support.boards import Board
@@ -18,6 +20,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would the controllers that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+os.environ[NO_USAGE_REPORTS_VARIABLE] = "1"  # Some tests import ONNX Runtime themselves.
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ import numpy as np
 cfg, size, weights, passes = os.environ["PLAIN_CFG"], int(os.environ["SIZE"]), *sys.argv[1:3]
 image = np.random.default_rng(0).random((1, 3, size, size), "float32")
 if os.path.realpath(weights).endswith(".onnx"):
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # as in the driver
     import onnxruntime
 
     session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])

@@ -10,7 +10,6 @@ For ONNX Runtime, WEIGHTS is the ONNX file. engine.json and network.json are in 
 
 import collections
 import contextlib
-import importlib
 import itertools
 import json
 import math
@@ -24,7 +23,15 @@ from pathlib import Path
 from typing import Dict, List, Set, Tuple
 
 from . import engine_cache, engine_outputs, probe_lines
-from .engine_network import Array, EngineError, LayerPass, Network, numpy, thread_ids
+from .engine_network import (
+    Array,
+    EngineError,
+    LayerPass,
+    Network,
+    import_library,
+    numpy,
+    thread_ids,
+)
 from .engine_onnxruntime import OnnxRuntimeNetwork
 from .engine_opencv import OpenCvNetwork
 from .protocol import ENGINE_NETWORK, ENGINE_SPEC, TURNS_VARIABLE, Json
@@ -75,7 +82,7 @@ class Driver:
         kind = _LIBRARIES[spec["name"].partition(":")[0]]
         # OpenMP would bind this thread to one core, and the library's own threads would inherit it.
         self._binds = os.environ.pop("OMP_PROC_BIND", "false").lower() != "false"
-        _check_version(spec, importlib.import_module(kind.module).__version__)
+        _check_version(spec, import_library(kind.module).__version__)
         self._earlier_threads = thread_ids()
         self._spec, self._cache = spec, engine_cache.Watch()
         self._network: Network = kind(spec["name"], description, cfg, weights)

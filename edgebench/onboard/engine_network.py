@@ -9,7 +9,7 @@ import importlib
 import os
 from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 
-from .protocol import Json
+from .protocol import NO_USAGE_REPORTS_VARIABLE, Json
 
 Array = Any  # a numpy array
 # This has the time of a pass, and that of each darknet layer that ran on its own, in ms.
@@ -27,6 +27,12 @@ class Device(NamedTuple):
 
 def numpy() -> Any:
     return importlib.import_module("numpy")
+
+
+def import_library(module: str) -> Any:
+    """Import an engine's library with its usage reports turned off."""
+    os.environ.setdefault(NO_USAGE_REPORTS_VARIABLE, "1")
+    return importlib.import_module(module)
 
 
 def wrong_target(engine: str, reason: str) -> EngineError:
@@ -86,7 +92,7 @@ class Network(abc.ABC):
     reloads_for_layers = False
 
     def __init__(self, engine: str, description: Json, cfg: str, weights: str) -> None:
-        self.library: Any = importlib.import_module(self.module)
+        self.library: Any = import_library(self.module)
         self.engine, self.target = engine, engine.partition(":")[2]
         self.description, self.cfg, self.weights = description, cfg, weights
         self.device: Optional[Device] = None

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Dict, List, Optional, Tuple
 
 from . import system, toolchain
-from .protocol import Json
+from .protocol import NO_USAGE_REPORTS_VARIABLE, Json
 from .workspace import Workspace
 
 # Without this, the OpenBLAS in numpy 1.19.5 stops with an illegal instruction on a Jetson.
@@ -62,7 +62,7 @@ def _try_import(name: str, python: Optional[str], env: Dict[str, str]) -> Json:
     try:
         done = subprocess.run(
             [_interpreter(python), "-c", _DESCRIBE, name],
-            env=dict(toolchain.environment(), **env),
+            env={**toolchain.environment(), NO_USAGE_REPORTS_VARIABLE: "1", **env},
             cwd="/",  # Python would import a cv2.py in the current folder.
             timeout=_IMPORT_TIMEOUT_S,
             stdin=subprocess.DEVNULL,

@@ -10,6 +10,9 @@ PROBE_PREFIX = "edgebench-probe "
 # With this variable set, a driver takes turns after its launch. turns.py describes how.
 TURNS_VARIABLE = "EDGEBENCH_TURNS"
 
+# Unless this is 1 when it is imported, ONNX Runtime sends reports of its use to Microsoft.
+NO_USAGE_REPORTS_VARIABLE = "ORT_DISABLE_TELEMETRY"
+
 # A message of the board ends with this if it names files that the work folder has lost.
 LOST = " was deleted or damaged"
 

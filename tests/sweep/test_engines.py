@@ -112,6 +112,25 @@ def test_three_engines_give_the_same_output_and_compare_layer_by_layer(lab):
     assert [(row["engine"], row["back_end"]) for row in rows][1:] == [(n, "CPU") for n in cases]
 
 
+def test_onnxruntime_is_imported_only_with_its_usage_reports_off(lab, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    guard = """import os, sys
+def check(event, arguments):
+    if event == "import" and arguments[0].startswith("onnxruntime"):
+        assert os.environ.get("ORT_DISABLE_TELEMETRY") == "1", "usage reports are on"
+        open(__file__ + ".ran", "w").close()
+sys.addaudithook(check)
+"""
+    lab.write("sitecustomize.py", guard)
+    python = lab.cwd / "guarded-python"
+    python.write_text(f'#!/bin/sh\nPYTHONPATH={lab.cwd} exec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    options = "--engine", "onnxruntime", "--engine-python", python
+    (case,) = lab.sweep(*options, *model(lab), *QUICK)["cases"]
+    assert (case["status"], case["library"]["origin"]) == ("ok", "board")
+    assert (lab.cwd / "sitecustomize.py.ran").exists()
+
+
 def test_a_gpu_target_that_the_real_libraries_lack_fails_with_the_cause(lab):
     names = "opencv:cuda-fp16,opencv:opencl,onnxruntime:cuda,onnxruntime:tensorrt"
     options = "--engine", names, "--env", "OPENCV_OPENCL_RUNTIME=disabled", *OWN_PYTHON
