@@ -76,7 +76,7 @@ class Recording:
         controller = lab.start("resume", "head")
         ledger.wait_for(first + 7)
         tools.wait_for(lambda: '"running"' in (self.slow / "manifest.json").read_text(), "resume")
-        controller.kill()
+        tools.kill(controller)
         self._advance(first + 7, first + 9)
         os.kill(parent(int((ledger.folder / "pid").read_text())), signal.SIGKILL)
         self._keep("interrupted")

@@ -45,6 +45,12 @@ def wait_for(condition, what, limit_s=120):
     return value
 
 
+def kill(process):
+    """Waits too, because a killed process holds its locks until it has really ended."""
+    process.kill()
+    process.wait()
+
+
 def is_running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"

@@ -25,8 +25,7 @@ def launches(run):
 def test_the_board_carries_on_without_its_controller(lab, server, gate):
     controller = lab.start("sweep", "--board", "pi", *gate.options)
     gate.waiting()
-    controller.kill()
-    controller.wait()
+    tools.kill(controller)
     gate.open()
     tools.wait_for(lambda: not is_locked(server.work / "lock"), "the runner to finish")
     assert len(gate.pids()) == 3

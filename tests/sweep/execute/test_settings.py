@@ -148,14 +148,14 @@ class TestSettingsAreRestored:
         assert nano.settings() == nano.original
 
     def test_with_the_controller_killed(self, lab, nano, gate):
-        self.start(lab, nano, gate)[0].kill()
+        tools.kill(self.start(lab, nano, gate)[0])
         gate.open()
         wait_until_free(nano)
         assert nano.settings() == nano.original
 
     def test_with_the_controller_and_the_runner_killed(self, lab, nano, gate):
         controller, launch = self.start(lab, nano, gate)
-        controller.kill()
+        tools.kill(controller)
         os.kill(parent(launch), signal.SIGKILL)
         wait_until_free(nano)
         assert nano.settings() == nano.original
@@ -182,7 +182,7 @@ class TestSettingsAreRestored:
     )
     def test_on_next_contact_after_a_power_cut(self, lab, nano, gate, contact):
         controller, launch = self.start(lab, nano, gate)
-        controller.kill()
+        tools.kill(controller)
         os.kill(nano.sudo_calls()[-1][0], signal.SIGKILL)
         os.kill(parent(launch), signal.SIGKILL)
         wait_until_free(nano)
