@@ -1,8 +1,9 @@
 """The errors that edgebench expects. Each has a cause, usually a remedy, and an exit code."""
 
+import contextlib
 import difflib
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class EdgebenchError(Exception):
@@ -41,6 +42,18 @@ class StoppedError(BoardError):
 
     def __init__(self, board: str) -> None:
         super().__init__(f"{board} was stopped.")
+
+
+@contextlib.contextmanager
+def explaining_file_errors() -> Iterator[None]:
+    """Turn the system's refusal of a file, such as one whose name is too long, into InputError."""
+    try:
+        yield
+    except OSError as error:
+        if not error.filename:
+            raise
+        cause = f"Cannot use {error.filename}: {error.strerror}."
+        raise InputError(cause, "Check that name or path.") from error
 
 
 def refuse_windows() -> None:

@@ -11,7 +11,7 @@ from edgebench.api.run import Run
 from edgebench.bisection import options as bisect_options
 from edgebench.bisection.run import bisect as run_bisection
 from edgebench.boards.inventory import Inventory, default_path
-from edgebench.errors import InputError
+from edgebench.errors import InputError, explaining_file_errors
 from edgebench.store.records.outcome import Outcome
 from edgebench.store.records.run import Case
 from edgebench.store.store import Store
@@ -26,6 +26,7 @@ class _LogProgress(LogDialog, Progress):
         self.note(f"{position.job.describe(position.step)}: {result}")
 
 
+@explaining_file_errors()
 def measure(
     store: Store, config: Path | None, workload: str, board: str | None, options: Mapping[str, Any]
 ) -> Run:
@@ -56,6 +57,7 @@ def measure(
     return Run(result.folder, run)
 
 
+@explaining_file_errors()
 def bisect(
     store: Store,
     config: Path | None,

@@ -25,7 +25,7 @@ from edgebench.cli import (
 )
 from edgebench.cli.context import INTERRUPTED, Context
 from edgebench.cli.help import Group
-from edgebench.errors import EdgebenchError, InputError, refuse_windows
+from edgebench.errors import EdgebenchError, InputError, explaining_file_errors, refuse_windows
 from edgebench.workloads import PACKAGES
 
 _COMMANDS = [
@@ -52,16 +52,11 @@ class _Main(Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with explaining_file_errors():
+                return super().invoke(ctx)
         except EdgebenchError as error:
             ctx.obj.terminal.error(error)
             ctx.exit(error.exit_code)
-        except OSError as error:
-            if not error.filename:
-                raise
-            cause = f"Cannot use {error.filename}: {error.strerror}."
-            ctx.obj.terminal.error(InputError(cause, "Check that name or path."))
-            ctx.exit(InputError.exit_code)
         except (KeyboardInterrupt, click.Abort):
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)

@@ -189,6 +189,8 @@ def test_a_soak_runs_for_its_duration(lab, standin):
         (lambda store: store.sweep("local", max_clocks="no"), "True or False"),
         (lambda store: store.sweep("local", timer="fast"), "auto, native, probe"),
         (lambda store: store.sweep("local", patch="."), "is a folder"),
+        (lambda store: store.sweep("local", source="x" * 300), "name too long"),
+        (lambda store: store.bisect("local", source="x" * 300, good="a", bad="b"), "name too long"),
         (lambda store: store.soak("local", duration=20), "not a duration"),
         (lambda store: store.pipeline("local", input_size="big"), "not a size"),
     ],
