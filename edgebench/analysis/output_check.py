@@ -32,6 +32,19 @@ def is_wrong(case: Case) -> bool:
     return any(warning.code in WRONG_OUTPUT for warning in case.warnings)
 
 
+def agrees_with_darknet(case: Case, cases: Sequence[Case]) -> bool:
+    """Return whether the case and a darknet case of its run agree with one reference case."""
+    group = _agreeing_group(case)
+    return bool(group) and any(each.is_darknet and _agreeing_group(each) == group for each in cases)
+
+
+def _agreeing_group(case: Case) -> tuple[str, str] | None:
+    """Return the input and the reference case's name. A reference case stands for itself."""
+    if not case.answer or is_wrong(case):
+        return None
+    return case.answer.question, case.agreement.reference if case.agreement else case.name
+
+
 def defect(output: OutputDigest, table: Sequence[LayerInfo]) -> RunWarning | None:
     """Return a warning if an output is not finite or is constant. This needs no reference."""
     layers = _readable(output, table)

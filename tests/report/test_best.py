@@ -5,6 +5,7 @@ import pytest
 
 import edgebench
 from edgebench.store.records.conditions import BoardState
+from edgebench.store.records.output_check import OutputComparison, OutputDigest
 from tests.imports import samples
 from tests.support import showcase
 from tests.support.lab import QUICK
@@ -138,6 +139,38 @@ def test_a_wrong_output_stays_wrong_when_the_case_later_runs_alone(lab, store, b
     assert names(result) == ["net24 GPU=0"]
     assert result["left_out"][0]["reason"] == "The output is wrong."
     assert "output-unchecked" in advice(result)
+
+
+def checked(ms, engine, reference=None, question="0"):
+    answer = OutputDigest(
+        question=question * 64, fork="", device="cpu", arithmetic="fp32", trained=False, layers=()
+    )
+    agreement = reference and OutputComparison(
+        reference=reference, layer=0, distance=1e-6, tolerance=1e-3
+    )
+    return case(ms, "", name=engine, engine=engine, answer=answer, agreement=agreement)
+
+
+@pytest.mark.parametrize(
+    ("reference", "others", "expected"),
+    [
+        ("darknet", [("darknet",)], True),
+        (None, [("darknet", "onnxruntime")], True),  # A patched darknet is never the reference.
+        ("opencv", [("opencv",), ("darknet", "opencv")], True),
+        ("opencv", [("opencv",)], False),
+        (None, [("opencv", "onnxruntime")], False),
+        (None, [("darknet",)], False),
+        ("opencv", [("opencv",), ("darknet", "opencv", "1")], False),
+    ],
+)
+def test_another_engine_counts_as_checked_only_if_it_agrees_with_darknet(
+    store, best, reference, others, expected
+):
+    store(checked(10, "onnxruntime", reference), *(checked(50, *each) for each in others))
+    for result in (best(), best("latest:engine=onnxruntime")):
+        assert result["recommended"]["engine"] == "onnxruntime"
+        assert result["recommended"]["output_checked"] is expected
+        assert ("output-unchecked" in advice(result)) is not expected
 
 
 @pytest.mark.slow

@@ -42,7 +42,10 @@ def about(result: Recommendation) -> Iterator[Advice]:
     if not choice.output_checked:
         message = "Its output was not checked, so it may be wrong."
         if choice.facts.engine != DARKNET_ENGINE:
-            message += " Sweep it beside darknet to check it."
+            message = (
+                "Its output was not checked against darknet's, so it may be wrong. "
+                "Sweep it beside darknet to check it."
+            )
         yield Advice("output-unchecked", message)
     if choice.manifest.board == UNNAMED_BOARD:
         yield Advice("unknown-board", "Its log was imported without --board.")

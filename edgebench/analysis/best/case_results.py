@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 
 from edgebench.analysis import comparison, conditions, stats
-from edgebench.analysis.output_check import is_wrong
+from edgebench.analysis.output_check import agrees_with_darknet, is_wrong
 from edgebench.analysis.summary import summarize
 from edgebench.analysis.workload import Rate, RateBasis, WorkloadAnalysis
 from edgebench.store.records.run import Case, Run
@@ -79,8 +79,10 @@ def _of_case(run: Run, case: Case) -> CaseResult:
         "No pass was timed.": not rate,
         "The network's BFLOPs are not known.": not summary.bflops,
     }
-    # Another engine's output can be known to be right only from a comparison.
-    was_read = case.answer if case.is_darknet else case.agreement
+    # Two other engines can misread a cfg in the same way, so only darknet can confirm one.
+    was_read = (
+        case.answer if case.is_darknet else agrees_with_darknet(case, (*run.cases, *run.unselected))
+    )
     return CaseResult(
         facts=_facts(case, summary.bflops),
         basis=workload.rate_basis,
