@@ -11,7 +11,7 @@ from typing import Any
 
 from edgebench import notation, textfiles
 from edgebench.errors import InputError, suggestion
-from edgebench.sweep import plan_paths, typed_values
+from edgebench.sweep import typed_values
 from edgebench.sweep.options import FOR_CONTROLLER, Switch, WorkloadOptions, build_request
 from edgebench.sweep.request import Exclusion, SweepRequest
 from edgebench.workloads import PACKAGES
@@ -167,6 +167,8 @@ class _Plan:
         raise InputError(cause, hint.strip() or f"The keys are: {', '.join(sorted(known))}.")
 
     def _typed(self, key: str, value: object) -> Any:
+        from edgebench.sweep import plan_paths  # It imports numpy, which would delay the login.
+
         option = self._options[key]
         if isinstance(option, Switch) and not isinstance(value, bool):
             raise InputError(f"{key} cannot be {value!r}.", "Write true or false, with no quotes.")

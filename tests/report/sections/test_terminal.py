@@ -62,7 +62,15 @@ def test_progress_is_plain_when_piped_and_live_on_a_terminal(lab, standin, monke
     assert "\x1b[2K" in screen
 
 
+def loaded_by(modules):
+    code = f"import sys, {modules}; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
 def test_help_imports_nothing_heavy():
-    code = "import sys, edgebench.cli; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert not loaded & {"numpy", "paramiko", "pydantic", "rich", "scipy"}
+    assert not loaded_by("edgebench.cli") & {"numpy", "paramiko", "pydantic", "rich", "scipy"}
+
+
+def test_a_sweep_loads_numpy_only_while_the_board_connects():
+    before_login = "edgebench.cli.sweep_output, edgebench.sweep.plan_file"
+    assert not loaded_by(before_login) & {"numpy", "cv2", "scipy"}
