@@ -56,9 +56,10 @@ class Relay:
         except OSError:
             near.close()
             return
-        self._sockets += [near, far]
+        for each in (near, far):
+            each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._sockets += [near, far]  # From here on, another thread can close them.
         for source, sink in ((near, far), (far, near)):
-            source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             on_the_way = queue.Queue(64)
             for work, *args in (
                 (self._take, source, on_the_way, source is near),
